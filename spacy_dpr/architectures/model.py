@@ -1,0 +1,145 @@
+"""The whole model: encoder, MLP and GCRF."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from spacy.tokens import Doc
+from spacy.util import registry
+from thinc.api import Model, torch2xp, xp2torch
+
+from ..batching import CHAINS, Batch, Item, group_by_length
+from ..graph import Transcript
+from ..nn.head import Head, Targets
+from ..wrapping import Backprop, device_of, run, set_network
+from .options import Options, torch_layer
+from .words import adapt_tok2vec, is_listener
+
+
+@dataclass(frozen=True)
+class _Shape:
+    hidden: int
+    chains: str
+    refine: bool
+
+
+class Request(NamedTuple):
+    """The model's input. It returns the loss in training, and marginals otherwise."""
+
+    batch: Batch
+    labels: Sequence[str]
+    allowed: np.ndarray | None = None
+    soft: np.ndarray | None = None
+    best_path: bool = False
+
+
+@registry.architectures("spacy_dpr.TransformerGCRF.v1")
+def build_model(
+    encoder: Model, hidden: int = 256, chains: str = "both", refine: bool = True
+) -> Model:
+    """Put the MLP and the GCRF on one of our encoders, or on any spaCy tok2vec.
+
+    chains: "both", "horizontal", or "none" for no CRF.
+    refine: Whether overt pronouns are observed nodes and interjections are skipped.
+    """
+    if chains not in CHAINS:
+        raise ValueError(f"expected chains to be one of {', '.join(CHAINS)}, got {chains!r}")
+    if "options" not in encoder.attrs:
+        encoder = adapt_tok2vec(encoder)
+    head = torch_layer("gcrf_head", _head_forward, build=Head, options=Options())
+    return Model(
+        "transformer_gcrf",
+        _forward,
+        init=_init,
+        layers=[encoder, head],
+        refs={"encoder": encoder},
+        attrs={"shape": _Shape(hidden, chains, refine)},
+    )
+
+
+def _init(model: Model, X: Request, Y: None = None) -> None:
+    encoder, head = model.layers
+    encoder.initialize(X=X.batch)
+    first = next(item for item in X.batch.items if _has_slots(item))
+    width = encoder.predict(Batch(X.batch.docs, [first])).shape[1]
+    hidden = model.attrs["shape"].hidden
+    set_network(head, Head(width=width, hidden=hidden, n_labels=len(X.labels) + 1))
+
+
+def _forward(model: Model, request: Request, is_train: bool) -> tuple[Any, Backprop]:
+    encoder, head = model.layers
+    vectors, backprop_encoder = encoder(request.batch, is_train)
+    if is_listener(encoder) and not vectors.any():
+        raise ValueError(
+            "the listener received no vectors: its tok2vec or transformer component "
+            "is missing or disabled, or comes later in the pipeline"
+        )
+    output, backprop_head = head((vectors, request, model.attrs["shape"]), is_train)
+    return output, lambda gradient: backprop_encoder(backprop_head(gradient))
+
+
+def _head_forward(
+    head: Model, inputs: tuple[Any, Request, _Shape], is_train: bool
+) -> tuple[Any, Backprop]:
+    vectors, request, shape = inputs
+    device, batch = device_of(head), request.batch
+    gold = (
+        None if array is None else torch.as_tensor(array, device=device)
+        for array in (request.allowed, request.soft)
+    )
+    tensor = xp2torch(vectors, requires_grad=is_train, device=device)
+    output, backward = run(
+        head,
+        is_train,
+        tensor,
+        kinds=batch.slot_kinds(device),
+        forest=batch.forest(
+            device, labels=request.labels, chains=shape.chains, refine=shape.refine
+        ),
+        targets=Targets(*gold) if is_train else None,
+        best_path=request.best_path,
+    )
+    return output, lambda gradient: torch2xp(backward(gradient).args[0])
+
+
+def _has_slots(item: Item) -> bool:
+    slots = item.slots_in(item.window.core)
+    return slots.stop > slots.start
+
+
+def _options(model: Model) -> Options:
+    return model.get_ref("encoder").attrs["options"]
+
+
+def cut_windows(
+    model: Model, transcripts: dict[int, Transcript], lookahead: int | None = None
+) -> list[Item]:
+    """Cut transcripts, keyed by the index of their Doc, into the encoder's windows."""
+    windowing = _options(model).windowing
+    items = (
+        Item(index, transcript, window)
+        for index, transcript in transcripts.items()
+        for window in windowing.cut(transcript, lookahead)
+    )
+    return list(filter(_has_slots, items))
+
+
+def plan_batches(
+    model: Model,
+    docs: Sequence[Doc],
+    transcripts: dict[int, Transcript],
+    lookahead: int | None = None,
+) -> Iterator[Batch]:
+    """Yield batches of bounded size that cover the transcripts."""
+    options = _options(model)
+    if lookahead is not None and is_listener(model.get_ref("encoder")):
+        raise ValueError("lookahead cannot limit a listener, whose upstream reads the whole Doc")
+    # An encoder that can hide later turns keeps its full windows, and reads each character once.
+    causal = lookahead == 0 and options.causal_share is not None
+    items = cut_windows(model, transcripts, None if causal else lookahead)
+    if options.budget is not None:
+        yield from (Batch(docs, group, causal) for group in group_by_length(items, options.budget))
+    elif items:
+        yield Batch(docs, items)

@@ -1,0 +1,342 @@
+"""The `dropped_pronouns` pipeline component."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import srsly
+import torch
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.util import registry
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer, noop, set_dropout_rate
+
+from . import scoring, storage
+from .annotations import register_extensions, set_marks
+from .architectures.model import Request, cut_windows, plan_batches
+from .batching import Batch
+from .dialogue import Mark
+from .errors import InputError, MissingDependencyError
+from .gold import align, example_gold
+from .labels import LABELS, UNNAMED
+from .turns import transcript_of
+
+NAME = "dropped_pronouns"
+
+register_extensions()
+
+
+class _Process:
+    forked = False
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(_Process, "forked", True))
+
+
+class DroppedPronouns(TrainablePipe):
+    """Finds the pronouns that Chinese text leaves out.
+
+    With no `model`, the shipped `weights` are loaded when first needed.
+    """
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model | None = None,
+        name: str = NAME,
+        *,
+        weights: str = "fast",
+        threshold: float | None = None,
+        lookahead: int | None = None,
+        scorer: Callable[..., dict[str, Any]] | None = scoring.score_dropped_pronouns,
+    ) -> None:
+        if weights not in storage.SHIPPED:
+            raise InputError(f'expected weights to be "fast" or "accurate", got {weights!r}')
+        self.vocab = vocab
+        self.model = noop() if model is None else model
+        self.name = name
+        self.scorer = scorer
+        self.threshold = _checked_threshold(threshold)
+        self.lookahead = _checked_lookahead(lookahead)
+        self.cfg: dict[str, Any] = {"format": storage.FORMAT, "labels": [], "threshold": None}
+        self._shipped = weights if model is None else None
+        self._ready = False
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        if self._ready or self._shipped is None or self.cfg["labels"]:
+            return tuple(self.cfg["labels"])
+        return tuple(self._shipped_cfg()["labels"])
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    def add_label(self, label: str) -> int:
+        """Add a label before `initialize`. Return 0 if it was there already."""
+        if not isinstance(label, str) or not label:
+            raise InputError(f"expected a label as a non-empty str, got {label!r}")
+        if label in self.cfg["labels"]:
+            return 0
+        if self._ready:
+            raise InputError(f"cannot add the label {label!r} to a trained model")
+        self.cfg["labels"].append(label)
+        return 1
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[Mark]]:
+        """Return each Doc's pronouns, without changing it."""
+        self._ensure_ready()
+        docs, labels = list(docs), self.labels
+        threshold = self.cfg["threshold"] if self.threshold is None else self.threshold
+        marks: list[list[Mark]] = [[] for _ in docs]
+        for index, offsets, marginals in self._marginals(docs, best_path=threshold is None):
+            best, scores = marginals[:, 1:].argmax(1), marginals[:, 1:].max(1)
+            for slot in np.flatnonzero((scores >= (threshold or 0)) & (scores > 0)).tolist():
+                marks[index].append(Mark(int(offsets[slot]), labels[best[slot]], float(scores[slot])))
+        return [sorted(own) for own in marks]
+
+    def _marginals(
+        self, docs: Sequence[Doc], *, best_path: bool = False
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Yield each window's Doc index, offsets [slots] and marginals [slots, 1 + labels]."""
+        self._ensure_ready()
+        transcripts = dict(enumerate(map(transcript_of, docs)))
+        for batch in plan_batches(self.model, docs, transcripts, self.lookahead):
+            output = self.model.predict(Request(batch, self.labels, best_path=best_path))
+            marginals, row = self.model.ops.to_numpy(output), 0
+            for item, chained in zip(batch.items, batch.slot_ranges, strict=True):
+                core, shift = item.slots_in(item.window.core), row - chained.start
+                rows = marginals[core.start + shift : core.stop + shift]
+                yield item.doc, item.transcript.offsets[core], rows
+                row += chained.stop - chained.start
+
+    def set_annotations(self, docs: Iterable[Doc], scores: Iterable[list[Mark]]) -> None:
+        for doc, marks in zip(docs, scores, strict=True):
+            set_marks(doc, marks)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from the labelled examples. Unlabelled ones teach nothing."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, "DroppedPronouns.update")
+        self._ensure_ready()
+        set_dropout_rate(self.model, drop)
+        docs = [example.predicted for example in examples]
+        transcripts, targets = {}, {}
+        for index, example in enumerate(examples):
+            if (gold := example_gold(example)) is not None:
+                transcripts[index] = transcript_of(example.predicted)
+                targets[index] = align(gold, transcripts[index].offsets, self.labels)
+        n_slots = sum(len(transcript.slots) for transcript in transcripts.values())
+        for batch in plan_batches(self.model, docs, transcripts):
+            ranges = list(zip(batch.items, batch.slot_ranges, strict=True))
+            allowed, soft = (
+                np.concatenate([targets[item.doc][kind][slots] for item, slots in ranges])
+                for kind in range(2)
+            )
+            has_soft = soft.any()
+            request = Request(
+                batch,
+                self.labels,
+                allowed=None if has_soft and allowed.all() else allowed,
+                soft=soft if has_soft else None,
+            )
+            loss, backprop = self.model.begin_update(request)
+            backprop(self.model.ops.asarray1f([100 / n_slots]))
+            losses[self.name] += float(loss[0])
+        if sgd and n_slots:
+            self.finish_update(sgd)
+        return losses
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+        threshold: float | None = None,
+        source: str | None = None,
+        corpus: Callable[..., Any] | None = None,
+    ) -> None:
+        """Start a new model from the examples, or start from trained weights.
+
+        With no labelled examples, as in a bare `nlp.initialize()`, trained weights are kept.
+
+        labels: Labels to have besides those of the examples.
+        threshold: The default to store with the weights. With none, the best path decides.
+        source: "fast", "accurate" or a pipeline's folder: the weights to fine-tune.
+        corpus: A reader whose examples replace `get_examples`, which a stream cuts short.
+        """
+        validate_get_examples(get_examples, "DroppedPronouns.initialize")
+        if source is not None:
+            self._load_folder(storage.source_folder(source, self.name))
+        else:
+            examples = get_examples() if corpus is None else corpus(nlp)
+            if not self._start_afresh(examples, labels or []):
+                return
+        if threshold is not None:
+            self.cfg["threshold"] = _checked_threshold(threshold)
+
+    def _start_afresh(self, examples: Iterable[Example], labels: list[str]) -> bool:
+        docs, found = [], set(labels)
+        for example in examples:
+            docs.append(example.predicted)
+            if gold := example_gold(example):
+                found.update(mark.label for mark in gold.marks)
+        if not found and (self._ready or (self._shipped and not self.cfg["labels"])):
+            return False
+        found.update([] if self._ready else self.cfg["labels"])
+        if not found:
+            raise InputError(
+                f'no labels to learn: gold goes in doc.spans["{NAME}"], as `spacy-dpr convert` writes it'
+            )
+        named = found - {UNNAMED} or {"other"}
+        ordered = [label for label in LABELS if label in named] + sorted(named - set(LABELS))
+        if self._shipped is not None:
+            self.cfg.setdefault("model", self._shipped_cfg()["model"])
+            self.model = _build(self.cfg["model"])
+        items = cut_windows(self.model, dict(enumerate(map(transcript_of, docs))))
+        if not items:
+            raise InputError("cannot initialize a model from examples that have no text")
+        self.model.initialize(X=Request(Batch(docs, items), ordered))
+        self.cfg.update(labels=ordered, threshold=None)
+        self._ready = True
+        return True
+
+    def _shipped_cfg(self) -> dict[str, Any]:
+        folder = storage.SHIPPED_FOLDER / str(self._shipped)
+        return storage.parse_cfg(storage.read_parts(folder, ("cfg",))["cfg"], str(folder))
+
+    def _ensure_ready(self) -> None:
+        if _Process.forked:
+            # OpenMP's threads do not survive a fork, and waiting for them would hang.
+            torch.set_num_threads(1)
+        if self._ready:
+            return
+        if self._shipped is None:
+            raise InputError(
+                f"the {self.name} component has its own model but no weights: train it with "
+                "`spacy project run train`, or leave `model` out to use the shipped weights"
+            )
+        self._load_folder(storage.SHIPPED_FOLDER / self._shipped)
+
+    def _load_folder(self, folder: Path) -> None:
+        self._load(storage.read_parts(folder), str(folder))
+
+    def _load(self, parts: dict[str, bytes], place: str) -> None:
+        cfg = storage.parse_cfg(parts["cfg"], place)
+        model = self.model
+        if self._shipped is None:
+            cfg.pop("model", None)
+        elif "model" in cfg:
+            model = _build(cfg["model"])
+        else:
+            raise InputError(f"{place}: saved with a `model` of its own, which the config must name")
+        if parts["model"]:
+            try:
+                model.from_bytes(parts["model"])
+            except MissingDependencyError:
+                raise
+            except Exception as error:
+                raise InputError(
+                    f"{place}: the weights are damaged or do not fit the config "
+                    f"({type(error).__name__})"
+                ) from error
+        self.model, self.cfg, self._ready = model, cfg, bool(parts["model"])
+
+    def _parts(self) -> dict[str, bytes]:
+        """An untrained model is saved as no bytes."""
+        if self._shipped is not None:
+            self._ensure_ready()
+        cfg = json.dumps(self.cfg, ensure_ascii=False).encode()
+        return {"cfg": cfg, "model": self.model.to_bytes() if self._ready else b""}
+
+    # The component keeps nothing in the Vocab, so it neither saves nor overwrites one.
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps(self._parts())
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "DroppedPronouns":
+        self._load(srsly.msgpack_loads(bytes_data), self.name)
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        parts = self._parts()
+        Path(path).mkdir(parents=True, exist_ok=True)
+        for name, data in parts.items():
+            (Path(path) / name).write_bytes(data)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "DroppedPronouns":
+        self._load_folder(Path(path))
+        return self
+
+
+def _build(config: dict[str, Any]) -> Model:
+    return registry.resolve({"model": config})["model"]
+
+
+def _checked_threshold(threshold: Any) -> float | None:
+    if threshold is not None and not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
+        raise InputError(f"expected a threshold from 0 to 1, got {threshold!r}")
+    return threshold
+
+
+def _checked_lookahead(lookahead: Any) -> int | None:
+    if lookahead is not None and not (isinstance(lookahead, int) and lookahead >= 0):
+        raise InputError(f"expected a lookahead of 0 or more utterances, got {lookahead!r}")
+    return lookahead
+
+
+@Language.factory(
+    NAME,
+    assigns=[
+        "token._.dropped_pronoun",
+        "token._.dropped_pronoun_after",
+        "doc._.dropped_pronouns",
+        "doc._.restored_text",
+    ],
+    default_config={
+        "model": None,
+        "weights": "fast",
+        "threshold": None,
+        "lookahead": None,
+        "scorer": {"@scorers": "spacy_dpr.scorer.v1"},
+    },
+    default_score_weights={
+        "dpr_f": 1.0,
+        "dpr_p": 0.0,
+        "dpr_r": 0.0,
+        "dpr_weighted_f": 0.0,
+        "dpr_weighted_p": 0.0,
+        "dpr_weighted_r": 0.0,
+        "dpr_place_f": 0.0,
+        "dpr_per_type": None,
+    },
+)
+def make_dropped_pronouns(
+    nlp: Language,
+    name: str,
+    model: Model | None,
+    weights: str,
+    threshold: float | None,
+    lookahead: int | None,
+    scorer: Callable[..., dict[str, Any]] | None,
+) -> DroppedPronouns:
+    return DroppedPronouns(
+        nlp.vocab, model, name, weights=weights, threshold=threshold, lookahead=lookahead, scorer=scorer
+    )

@@ -1,0 +1,96 @@
+"""Conversations, and the turns in a text."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+#: What a conversation's marks claim. `complete`: an unmarked place has no pronoun. `partial`:
+#: an unmarked place is unknown. `soft`: the marks are a teacher's probabilities.
+Supervision = Literal["complete", "partial", "soft"]
+
+_LINE = re.compile(r"(?:(?P<speaker>[^\t\r\n]*)\t)?(?P<text>[^\r\n]*)(?:\r\n|\r|\n|\Z)")
+
+
+class Mark(NamedTuple):
+    """A pronoun dropped at a character offset."""
+
+    offset: int
+    label: str
+    score: float = 1.0
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """One message or line. Its marks are in order, with offsets into `text`."""
+
+    text: str
+    speaker: str | None = None
+    marks: tuple[Mark, ...] = ()
+
+
+@dataclass(frozen=True)
+class Conversation:
+    utterances: tuple[Utterance, ...]
+    supervision: Supervision = "complete"
+
+    @property
+    def size(self) -> int:
+        """The number of characters, counting one for each line end."""
+        return sum(len(utterance.text) + 1 for utterance in self.utterances)
+
+    def with_utterances(self, utterances: Iterable[Utterance]) -> "Conversation":
+        return replace(self, utterances=tuple(utterances))
+
+
+class Turn(NamedTuple):
+    """Where an utterance stands in a text, without its speaker and outer whitespace."""
+
+    number: int
+    start: int
+    end: int
+    speaker: str | None
+
+
+def trimmed_turn(number: int, start: int, text: str, speaker: str | None) -> Turn | None:
+    """Return the turn of `text`, which begins at `start`, or None if it is blank."""
+    stripped = text.strip()
+    if not stripped:
+        return None
+    start += len(text) - len(text.lstrip())
+    return Turn(number, start, start + len(stripped), (speaker or "").strip() or None)
+
+
+def find_turns(text: str) -> Iterator[Turn]:
+    """Read each line as `speaker<TAB>text` or `text`. Blank lines are counted but not yielded."""
+    for number, line in enumerate(_LINE.finditer(text)):
+        if turn := trimmed_turn(number, line.start("text"), line["text"], line["speaker"]):
+            yield turn
+
+
+def speaker_prefix(utterance: Utterance) -> str:
+    """Return what must precede the text for `find_turns` to read the utterance back."""
+    if utterance.speaker:
+        return f"{utterance.speaker}\t"
+    return "\t" if "\t" in utterance.text else ""
+
+
+def flatten(conversation: Conversation) -> tuple[str, list[Mark]]:
+    """Return a conversation as lines of text, and its marks with offsets into that text."""
+    lines, marks, start = [], [], 0
+    for utterance in conversation.utterances:
+        prefix = speaker_prefix(utterance)
+        shift = start + len(prefix)
+        marks += [mark._replace(offset=mark.offset + shift) for mark in utterance.marks]
+        lines.append(prefix + re.sub("[\r\n]", " ", utterance.text))
+        start += len(lines[-1]) + 1
+    return "\n".join(lines), marks
+
+
+def insert(text: str, insertions: Iterable[tuple[int, str]]) -> str:
+    """Put each string into the text at its offset. The offsets are in order."""
+    parts, done = [], 0
+    for offset, insertion in insertions:
+        parts += [text[done:offset], insertion]
+        done = offset
+    return "".join(parts) + text[done:]

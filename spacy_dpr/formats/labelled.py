@@ -1,0 +1,45 @@
+"""Labelled conversations on disk: DocBins and marked text, alone or in folders."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from spacy.tokens import DocBin
+from spacy.vocab import Vocab
+
+from ..dialogue import Conversation
+from ..errors import InputError
+from ..gold import read_gold, to_conversation, to_gold_doc
+from . import marked
+from .files import write_bytes
+
+
+def read_labelled(path: Path) -> list[Conversation]:
+    """Read a `.spacy` file, a marked file, or every `.spacy` and `.txt` file under a folder."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in (".spacy", ".txt"))
+        if not files:
+            raise InputError(f"{path}: no .txt or .spacy file in this folder")
+        return [conversation for file in files for conversation in read_labelled(file)]
+    return _read_docbin(path) if path.suffix.lower() == ".spacy" else marked.read(path)
+
+
+def _read_docbin(path: Path) -> list[Conversation]:
+    try:
+        docs = DocBin().from_disk(path).get_docs(Vocab())
+        return [to_conversation(doc, gold) for doc in docs if (gold := read_gold(doc))]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (ValueError, KeyError) as error:
+        raise InputError(f"{path}: damaged, or not a DocBin") from error
+
+
+def write_labelled(path: Path, conversations: Iterable[Conversation]) -> None:
+    """Write a DocBin if the name ends in `.spacy`, and marked text if not."""
+    if path.suffix.lower() == ".spacy":
+        vocab = Vocab()
+        docs = (to_gold_doc(vocab, conversation) for conversation in conversations)
+        write_bytes(path, DocBin(attrs=["ORTH"], docs=docs).to_bytes())
+    else:
+        write_bytes(path, "".join(marked.format_conversations(conversations)).encode())

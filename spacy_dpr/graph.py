@@ -1,0 +1,95 @@
+"""A conversation as the models read it: slots, clauses and each clause's role in the GCRF."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .characters import fold
+from .dialogue import Turn
+from .labels import CONCRETE, OVERT_PATTERN, overt_label
+
+Ints = NDArray[np.int64]
+
+#: The vertical chain runs through the clause's first slot.
+OPEN = -1
+#: The vertical chain passes the clause by. A role of 0 or more is an overt pronoun in `CONCRETE`.
+SKIPPED = -2
+
+#: Punctuation that ends a clause, in folded text.
+CLAUSE_ENDS = ' ,.。!?;:…~"()—'
+#: Longer clauses are cut, which bounds the windows and the GCRF's sweeps.
+LONGEST_CLAUSE = 48
+
+_CLAUSE = re.compile(
+    rf"(?=[\s\S])(?P<words>(?:[^{CLAUSE_ENDS}\n]|(?<=[0-9a-z])[.,:](?=[0-9a-z])){{0,{LONGEST_CLAUSE}}})"
+    rf"[{CLAUSE_ENDS}]{{0,8}}\n?"
+)
+_OVERT = re.compile(OVERT_PATTERN)
+_INTERJECTION = re.compile("[嗯恩哦噢喔啊呀哎唉诶欸哈呵嘿嘻哼哇咦呃额嗨喂哟呦嗷啧呜嘘呸耶嘛啦吧呢\ufffd]*")
+# Latin words, numbers, URLs, stickers such as [图片], and emoji sequences stay whole.
+_UNBROKEN = re.compile(
+    r"(?:[!-~０-９Ａ-Ｚａ-ｚÀ-ɏ]{2,}|\[[^\[\]\s]{1,6}\]|[\U0001f1e6-\U0001f1ff]{2}"
+    r"|\S(?=[\u0300-\u036f\u200d\u20e3\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]))"
+    r"(?:[\u0300-\u036f\u20e3\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d\S?)*"
+)
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """The folded utterances, each ended by a newline, with no speakers' names.
+
+    A position is an index into `text`. A slot is a position where a pronoun may stand: before a
+    token, or after one that whitespace or the end of its utterance follows.
+    """
+
+    text: str
+    #: For each position: its code point, its turn (from 0), and its speaker (from 1; 0 is unknown).
+    codes: Ints
+    turns: Ints
+    speakers: Ints
+    #: For each slot: its position, and its offset in the original text.
+    slots: Ints
+    offsets: Ints
+    #: The position where each clause starts, then the length of `text`.
+    clause_starts: Ints
+    roles: Ints
+
+
+def _role(words: str) -> int:
+    if overt := _OVERT.match(words):
+        return CONCRETE.index(overt_label(overt[0]))
+    return SKIPPED if _INTERJECTION.fullmatch(words) else OPEN
+
+
+def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Transcript:
+    """Lay out the turns of a text, given the offsets where its tokens start or end."""
+    folded = "".join(fold(text[turn.start : turn.end]) + "\n" for turn in turns)
+    codes = np.frombuffer(folded.encode("utf-16-le"), dtype=np.uint16).astype(np.int64)
+    sizes = np.array([turn.end - turn.start + 1 for turn in turns], dtype=np.int64)
+    shifts = np.array([turn.start for turn in turns], dtype=np.int64) - (sizes.cumsum() - sizes)
+    offsets = np.arange(len(codes)) + shifts.repeat(sizes)
+
+    is_boundary = np.zeros(len(text) + 1, dtype=bool)
+    is_boundary[token_boundaries] = True
+    for turn in turns:
+        for match in _UNBROKEN.finditer(text, turn.start, turn.end):
+            is_boundary[match.start() + 1 : match.end()] = False
+    is_blank = codes <= ord(" ")
+    slots = np.flatnonzero(is_boundary[offsets] & ~(is_blank & np.roll(is_blank, 1)))
+
+    numbers: dict[str | None, int] = {None: 0}
+    speakers = [numbers.setdefault(turn.speaker, len(numbers)) for turn in turns]
+    clauses = [(match.start(), _role(match["words"])) for match in _CLAUSE.finditer(folded)]
+    return Transcript(
+        text=folded,
+        codes=codes,
+        turns=np.arange(len(turns)).repeat(sizes),
+        speakers=np.array(speakers, dtype=np.int64).repeat(sizes),
+        slots=slots,
+        offsets=offsets[slots],
+        clause_starts=np.array([start for start, _ in clauses] + [len(folded)], dtype=np.int64),
+        roles=np.array([role for _, role in clauses], dtype=np.int64),
+    )

@@ -1,0 +1,25 @@
+"""The label inventory."""
+
+PRONOUNS = ("我", "你", "他", "她", "它", "我们", "你们", "他们", "她们", "它们")
+POSSESSIVES = tuple(f"{pronoun}的" for pronoun in PRONOUNS)
+ABSTRACT = ("event", "previous_utterance", "generic", "existential", "pleonastic", "other")
+CONCRETE = PRONOUNS + POSSESSIVES
+LABELS = CONCRETE + ABSTRACT
+
+#: Gold whose place is known but whose pronoun is not.
+UNNAMED = "?"
+
+#: Matches a written pronoun or possessive in folded text.
+OVERT_PATTERN = "(?:[我你他她它咱]们|[我你她它您]|他(?!人|妈))的?"
+
+
+def overt_label(written: str) -> str:
+    """Return the label of a match of `OVERT_PATTERN`."""
+    return written.replace("您", "你").replace("咱", "我")
+
+
+def written_form(label: str, *, traditional: bool) -> str:
+    """Return the text that restores a label. Abstract labels have none."""
+    if label not in CONCRETE:
+        return ""
+    return label.replace("们", "們") if traditional else label

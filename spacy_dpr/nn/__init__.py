@@ -1,0 +1,1 @@
+"""The networks, in torch alone: nothing here imports spaCy or Thinc."""

@@ -1,0 +1,112 @@
+"""A small character Transformer that encodes each character of a window once."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .base import Network, Rows, TurnEmbedding, code_table, visibility
+
+_UNKNOWN = 1
+_PAIR_WIDTH = 32
+_HIDDEN = -1e4
+# Attention fades with distance, at these rates to the left and to the right. The heads read what
+# came just before, what comes just after, the same speaker, and the other speakers.
+_FADING = ((0.06, 0.7), (0.7, 0.1), (0.01, 0.03), (0.015, 0.04))
+_OTHER_VOICE = -4.0
+HEADS = len(_FADING)
+
+
+class _Block(nn.Module):
+    """A convolution over three characters, attention, and a feed-forward layer, all pre-norm."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.attention_norm = nn.LayerNorm(width)
+        self.neighbours = nn.Parameter(torch.randn(2, width) * 0.3)
+        self.projection = nn.Linear(width, 3 * width)
+        self.attention_output = nn.Linear(width, width)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width)
+        )
+
+    def forward(self, states: Tensor, bias: Tensor, continues: Tensor) -> Tensor:
+        normed = self.attention_norm(states)
+        padded = functional.pad(normed, (0, 0, 1, 1))
+        mixed = torch.addcmul(normed, padded[:, :-2], self.neighbours[0])
+        mixed = torch.addcmul(mixed, padded[:, 2:] * continues, self.neighbours[1])
+        queries, keys, values = (
+            self.projection(mixed).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+        )
+        attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
+        states = states + self.attention_output(attended.transpose(1, 2).flatten(2))
+        return states + self.feed_forward(states)
+
+
+class FastEncoder(Network):
+    """Nothing but attention crosses into a later turn, so a mask gives `lookahead=0`."""
+
+    table: Tensor
+
+    def __init__(self, *, characters: str, width: int, depth: int, hidden: int, pairs: int) -> None:
+        super().__init__(characters=characters, width=width, depth=depth, hidden=hidden, pairs=pairs)
+        if width % HEADS:
+            raise ValueError(f"expected a width that divides by {HEADS}, got {width}")
+        ids = {character: index for index, character in enumerate(characters, _UNKNOWN + 1)}
+        self.register_buffer("table", code_table(ids, unknown=_UNKNOWN), persistent=False)
+        self.characters = nn.Embedding(len(characters) + _UNKNOWN + 1, width)
+        self.pairs = nn.Embedding.from_pretrained(torch.zeros(pairs, _PAIR_WIDTH), False)
+        self.local = nn.Linear(3 * width + 2 * _PAIR_WIDTH, width)
+        self.turns = TurnEmbedding(width)
+        self.dropout = nn.Dropout(0.0)
+        self.blocks = nn.ModuleList(_Block(width, hidden) for _ in range(depth))
+        self.norm = nn.LayerNorm(width)
+        with torch.no_grad():
+            self.characters.weight *= 0.3
+
+    def start_from(self, vectors: Tensor) -> None:
+        """Set the character embeddings to the principal components of [characters, any width]."""
+        centred = vectors - vectors.mean(0)
+        directions = torch.linalg.svd(centred, full_matrices=False).Vh
+        reduced = centred @ directions[: self.characters.embedding_dim].T
+        with torch.no_grad():
+            self.characters.weight[_UNKNOWN + 1 :, : reduced.shape[1]] = 0.3 * reduced / reduced.std()
+
+    def forward(self, rows: Rows) -> Tensor:
+        """Return [slots, width]."""
+        present = rows.codes > 0
+        # False where the next position is padding or another turn.
+        continues = functional.pad(present[:, 1:], (0, 1)) & (rows.codes != ord("\n"))
+        states = self._embed(rows, continues) + self.turns(rows)
+        bias = self._attention_bias(rows, present)
+        for block in self.blocks:
+            states = block(states, bias, continues[..., None])
+        return self.norm(states.flatten(0, 1).index_select(0, rows.slots))
+
+    def _embed(self, rows: Rows, continues: Tensor) -> Tensor:
+        """Embed each character with its neighbours and the two pairs that it is part of."""
+        ids = self.table[rows.codes]
+        if self.training and self.dropout.p:
+            hidden = torch.rand(ids.shape, device=ids.device) < self.dropout.p / 3
+            ids = ids.masked_fill(hidden & (rows.codes > ord(" ")), _UNKNOWN)
+        before = functional.pad(ids[:, :-1], (1, 0))
+        after = functional.pad(ids[:, 1:], (0, 1)) * continues
+        trigrams = self.characters(torch.stack([ids, before, after], dim=-1))
+        hashes = torch.stack([before * 10007 + ids, ids * 10007 + after], dim=-1)
+        pairs = self.pairs(hashes % self.pairs.num_embeddings)
+        local = self.local(torch.cat([trigrams.flatten(2), pairs.flatten(2)], dim=-1))
+        return self.dropout(trigrams[:, :, 0] + functional.gelu(local))
+
+    def _attention_bias(self, rows: Rows, present: Tensor) -> Tensor:
+        """Return [rows, heads, queries, keys]."""
+        positions = torch.arange(rows.codes.shape[1], device=present.device)
+        distance = positions[None, :] - positions[:, None]
+        rates = torch.tensor(_FADING, device=present.device)[:, :, None, None]
+        fading = torch.where(distance < 0, rates[:, 0] * distance, -rates[:, 1] * distance)
+        # Bounded, since far smaller weights are denormal numbers, which are slow on a CPU.
+        fading = fading.masked_fill(fading < -20, _HIDDEN)
+        hidden = ~visibility(rows.turns, present, rows.causal)
+        bias = fading + (hidden * (2 * _HIDDEN))[:, None]
+        same = rows.speakers[:, :, None] == rows.speakers[:, None, :]
+        bias[:, 2].add_(~same, alpha=_OTHER_VOICE)
+        bias[:, 3].add_(same & (rows.speakers > 0)[:, :, None], alpha=_OTHER_VOICE)
+        return bias

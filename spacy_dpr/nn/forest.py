@@ -1,0 +1,93 @@
+"""A batch of GCRF graphs, indexed so that each sweep is a few tensor operations a step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from ..graph import OPEN, SKIPPED
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Clauses are sorted longest first, so step `j` along them covers the first `sizes[j]`."""
+
+    sizes: list[int]
+    #: [nodes] The nodes step by step, and each node's index in that order.
+    packed: Tensor
+    unpacked: Tensor
+    #: [clauses] The clause's graph; whether its first node is on the vertical chain, and where.
+    graph: Tensor
+    attached: Tensor
+    place: Tensor
+    #: [graphs, chain] The clause at each link; its observed label or -1; False for padding.
+    links: Tensor
+    observed: Tensor
+    present: Tensor
+    #: [graphs, chain] Whether the next link informs this one.
+    hears_next: Tensor
+
+    @classmethod
+    def build(
+        cls,
+        *,
+        lengths: ArrayLike,
+        roles: ArrayLike,
+        clause_counts: ArrayLike,
+        causal_turns: ArrayLike | None = None,
+        device: torch.device | str = "cpu",
+    ) -> "Forest":
+        """Index graphs whose nodes are numbered clause by clause, graph by graph.
+
+        lengths: [clauses] Nodes in each clause. Empty clauses are ignored.
+        roles: [clauses] `OPEN`, `SKIPPED`, or the label of an observed node that takes the
+            clause's place on the vertical chain.
+        clause_counts: [graphs] Clauses in each graph.
+        causal_turns: [clauses] If given, marginals and best paths treat each turn as its graph's last.
+        """
+        length, role, counts = (
+            np.asarray(values, dtype=np.int64) for values in (lengths, roles, clause_counts)
+        )
+        if not len(length) == len(role) == counts.sum():
+            raise ValueError(
+                f"expected {counts.sum()} lengths and roles, got {len(length)} and {len(role)}"
+            )
+        kept = length > 0
+        graph = np.arange(len(counts)).repeat(counts)[kept]
+        turn = np.zeros_like(graph) if causal_turns is None else np.asarray(causal_turns)[kept]
+        length, role = length[kept], role[kept]
+
+        order = np.argsort(-length, kind="stable")
+        steps = np.arange(length.max(initial=1))[:, None]
+        inside = steps < length[order]
+        packed = ((length.cumsum() - length)[order] + steps)[inside]
+
+        linked = role != SKIPPED
+        link_counts = np.bincount(graph[linked], minlength=len(counts))
+        present = np.arange(link_counts.max(initial=1)) < link_counts[:, None]
+
+        def along_chains(values: np.ndarray, padding: int) -> np.ndarray:
+            grid = np.full(present.shape, padding)
+            grid[present] = values[linked]
+            return grid
+
+        place = np.zeros_like(graph)
+        place[linked] = np.flatnonzero(present)
+        turns = along_chains(turn, -1)
+        hears_next = np.zeros_like(present)
+        hears_next[:, :-1] = present[:, 1:] & (turns[:, 1:] == turns[:, :-1])
+        arrays = {
+            "packed": packed,
+            "unpacked": np.argsort(packed),
+            "graph": graph[order],
+            "attached": role[order] == OPEN,
+            "place": place[order],
+            "links": along_chains(np.argsort(order), 0),
+            "observed": along_chains(role, OPEN),
+            "present": present,
+            "hears_next": hears_next,
+        }
+        tensors = {name: torch.as_tensor(array, device=device) for name, array in arrays.items()}
+        return cls(sizes=inside.sum(1).tolist(), **tensors)

@@ -1,0 +1,66 @@
+"""The context encoder and utterance decoder of Yang et al. (2020)."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .base import Network, TurnEmbedding
+
+PADDING, UNKNOWN = 0, 1
+
+
+class Utterances(NamedTuple):
+    """Utterances with their contexts. Each is [utterances, tokens, 2]: a word and a speaker id."""
+
+    targets: Tensor
+    contexts: Tensor
+
+
+def _sinusoids(length: int, width: int, device: torch.device) -> Tensor:
+    rates = torch.exp(torch.arange(0, width, 2, device=device) * (-math.log(10000) / width))
+    angles = torch.arange(length, device=device)[:, None] * rates
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
+
+
+class PaperEncoder(Network):
+    def __init__(
+        self, *, words: list[str], word_width: int, width: int, depth: int, heads: int, hidden: int
+    ) -> None:
+        super().__init__(
+            words=words, word_width=word_width, width=width, depth=depth, heads=heads, hidden=hidden
+        )
+        self.ids = {word: index for index, word in enumerate(words, UNKNOWN + 1)}
+        self.words = nn.Embedding(len(words) + UNKNOWN + 1, word_width)
+        self.dropout = nn.Dropout(0.0)
+        self.projection = nn.Linear(word_width, width)
+        self.speakers = nn.Embedding(TurnEmbedding.SPEAKERS + 1, width)
+        shape = (width, heads, hidden, 0.1, "gelu")
+        self.encoder = nn.ModuleList(
+            nn.TransformerEncoderLayer(*shape, batch_first=True) for _ in range(depth)
+        )
+        self.decoder = nn.ModuleList(
+            nn.TransformerDecoderLayer(*shape, batch_first=True) for _ in range(depth)
+        )
+
+    def forward(self, utterances: Utterances) -> Tensor:
+        """Return [tokens, width] for the targets' tokens. No context may be empty."""
+        target_padding, context_padding = (tokens[..., 0] == PADDING for tokens in utterances)
+        context = self._embed(utterances.contexts)
+        for layer in self.encoder:
+            context = layer(context, src_key_padding_mask=context_padding)
+        states = self._embed(utterances.targets)
+        for layer in self.decoder:
+            states = layer(
+                states,
+                context,
+                tgt_key_padding_mask=target_padding,
+                memory_key_padding_mask=context_padding,
+            )
+        return states[~target_padding]
+
+    def _embed(self, tokens: Tensor) -> Tensor:
+        words = self.projection(self.dropout(self.words(tokens[..., 0])))
+        speakers = self.speakers(tokens[..., 1].clamp_max(TurnEmbedding.SPEAKERS))
+        return words + speakers + _sinusoids(words.shape[1], words.shape[2], words.device)

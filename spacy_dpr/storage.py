@@ -1,0 +1,38 @@
+"""The saved form of the component: a `cfg` in JSON, and the Thinc model's bytes."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+
+FORMAT = 1
+SHIPPED = ("fast", "accurate")
+SHIPPED_FOLDER = Path(__file__).parent / "weights"
+
+
+def parse_cfg(data: bytes, place: str) -> dict[str, Any]:
+    try:
+        cfg = json.loads(data)
+        version, _, _ = cfg["format"], cfg["labels"], cfg["threshold"]
+        too_new = version > FORMAT
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{place}: the component's cfg is damaged ({error!r})") from error
+    if too_new:
+        raise InputError(
+            f"{place}: saved in format {version}, and this release reads up to {FORMAT}: "
+            "upgrade spacy-dpr"
+        )
+    return cfg
+
+
+def read_parts(folder: Path, names: tuple[str, ...] = ("cfg", "model")) -> dict[str, bytes]:
+    try:
+        return {name: (folder / name).read_bytes() for name in names}
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from error
+
+
+def source_folder(source: str, component: str) -> Path:
+    """Return the saved component of shipped weights, or of a pipeline's folder."""
+    return SHIPPED_FOLDER / source if source in SHIPPED else Path(source) / component
