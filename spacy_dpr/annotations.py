@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Token
 from .characters import traditional_balance
 from .dialogue import Mark, Turn, insert
 from .labels import written_form
-from .turns import token_edges, turns_of
+from .turns import text_of, token_edges, turns_of
 
 _BEFORE, _AFTER = "dropped_pronoun", "dropped_pronoun_after"
 _SCORES = {_BEFORE: "_dropped_pronoun_score", _AFTER: "_dropped_pronoun_after_score"}
@@ -78,7 +78,7 @@ def _records(doc: Doc, text: str, turns: Sequence[Turn]) -> list[DroppedPronoun]
 
 
 def get_dropped_pronouns(doc: Doc) -> list[DroppedPronoun]:
-    text = doc.text
+    text = text_of(doc)
     return _records(doc, text, turns_of(doc, text))
 
 
@@ -98,7 +98,7 @@ def traditional_turns(text: str, turns: Sequence[Turn]) -> set[int]:
 
 
 def get_restored_text(doc: Doc) -> str:
-    text = doc.text
+    text = text_of(doc)
     turns = turns_of(doc, text)
     traditional = traditional_turns(text, turns)
     return insert(

@@ -14,7 +14,7 @@ from .dialogue import Conversation, Mark, Supervision, Utterance, flatten
 from .errors import InputError
 from .graph import Ints
 from .labels import UNNAMED
-from .turns import token_edges, turns_of
+from .turns import text_of, token_edges, turns_of
 
 GOLD_KEY = "dropped_pronouns"
 CORPUS_FORMAT = 1
@@ -69,14 +69,14 @@ def read_gold(doc: Doc) -> Gold | None:
 
 def example_gold(example: Example) -> Gold | None:
     gold = read_gold(example.reference)
-    if gold is not None and (text := example.reference.text) != example.predicted.text:
+    if gold is not None and (text := text_of(example.reference)) != text_of(example.predicted):
         raise InputError(f"the gold Doc's text differs from the input's: {text[:30]!r}")
     return gold
 
 
 def to_conversation(doc: Doc, gold: Gold) -> Conversation:
     """Return a Doc's turns with the marks that fall in them."""
-    text = doc.text
+    text = text_of(doc)
     turns = turns_of(doc, text)
     starts = [turn.start for turn in turns]
     marks: list[list[Mark]] = [[] for _ in turns]

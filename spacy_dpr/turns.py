@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from spacy.attrs import IDX, LENGTH
+from spacy.attrs import IDX, LENGTH, ORTH, SPACY
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
@@ -60,6 +60,15 @@ def token_edges(doc: Doc) -> tuple[Ints, Ints]:
     return starts, starts + lengths
 
 
+def text_of(doc: Doc) -> str:
+    """Return `doc.text`, several times faster, since it makes no Token objects."""
+    words, spaces = doc.to_array([ORTH, SPACY]).reshape(-1, 2).T
+    keys, indices = np.unique(words, return_inverse=True)
+    strings = np.array([doc.vocab.strings[key] for key in keys.tolist()], dtype=object)[indices]
+    strings[spaces > 0] += " "
+    return "".join(strings)
+
+
 def turns_of(doc: Doc, text: str) -> list[Turn]:
     """Return the turns that `make_doc` stored, or else the lines. `text` is `doc.text`."""
     if TURNS_KEY not in doc.spans:
@@ -72,5 +81,5 @@ def turns_of(doc: Doc, text: str) -> list[Turn]:
 
 
 def transcript_of(doc: Doc) -> Transcript:
-    text = doc.text
+    text = text_of(doc)
     return transcribe(text, turns_of(doc, text), np.concatenate(token_edges(doc)))

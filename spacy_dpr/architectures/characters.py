@@ -106,11 +106,13 @@ def _load_bert(name: str) -> tuple[Any, dict[str, int]]:
 
     try:
         with _quiet_transformers():
-            loaded = huggingface_from_pretrained(name, {}, {"_attn_implementation": "sdpa"})
+            loaded = huggingface_from_pretrained(name, {}, {})
     except (OSError, ValueError) as error:
         raise MissingDependencyError(
             f"cannot load the base model {name!r}. Connect to huggingface.co once, or run "
             f"`hf download {name}` elsewhere and point HF_HOME at a copy of that cache. "
             'weights="fast" needs no download.'
         ) from error
+    # In bfloat16 on a CPU, the fused kernel's backward pass is three times slower.
+    loaded.transformer.set_attn_implementation("eager")
     return loaded.transformer, loaded.tokenizer.get_vocab()

@@ -14,6 +14,7 @@ from ..dialogue import Conversation, Mark, Utterance
 from ..errors import InputError
 from ..formats.labelled import read_labelled
 from ..gold import to_gold_doc
+from ..turns import text_of
 from .deletion import delete_pronouns
 
 _PUNCTUATION = re.compile(r"(?:[，。！？、；：…～“”,!?;~\s]|(?<![0-9A-Za-z])[.:]|[.:](?![0-9A-Za-z/]))+")
@@ -112,6 +113,6 @@ def make_stream(
             if rng.random() < float(no_punctuation):
                 excerpt = drop_punctuation(excerpt, "" if rng.random() < 0.15 else " ")
             reference = to_gold_doc(nlp.vocab, excerpt)
-            yield Example(nlp.make_doc(reference.text), reference)
+            yield Example(nlp.make_doc(text_of(reference)), reference)
 
     return stream

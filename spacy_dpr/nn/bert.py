@@ -58,7 +58,12 @@ class BertEncoder(Network):
         ids = torch.cat([specials, self.table[rows.codes]], dim=1)
         turns = functional.pad(rows.turns, (2, 0), value=-1)
         present = functional.pad(rows.codes > 0, (2, 0), value=True)
-        mask = visibility(turns, present, rows.causal)[:, None]
+        dtype = (
+            torch.get_autocast_dtype(device.type)
+            if device.type != "meta" and torch.is_autocast_enabled(device.type)
+            else torch.float32
+        )
+        mask = (~visibility(turns, present, rows.causal))[:, None].to(dtype) * -1e4
 
         states = self.embeddings(
             input_ids=ids, position_ids=positions[None], token_type_ids=torch.zeros_like(ids)

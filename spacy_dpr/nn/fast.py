@@ -32,12 +32,17 @@ class _Block(nn.Module):
     def forward(self, states: Tensor, bias: Tensor, continues: Tensor) -> Tensor:
         normed = self.attention_norm(states)
         padded = functional.pad(normed, (0, 0, 1, 1))
-        mixed = torch.addcmul(normed, padded[:, :-2], self.neighbours[0])
-        mixed = torch.addcmul(mixed, padded[:, 2:] * continues, self.neighbours[1])
+        left, right = self.neighbours.to(normed.dtype)
+        mixed = normed + padded[:, :-2] * left + padded[:, 2:] * continues * right
         queries, keys, values = (
             self.projection(mixed).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
         )
-        attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
+        if self.training:
+            # In bfloat16 on a CPU, the fused kernel's backward pass is three times slower.
+            scores = (queries * keys.shape[-1] ** -0.5) @ keys.transpose(2, 3) + bias
+            attended = scores.softmax(-1) @ values
+        else:
+            attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
         states = states + self.attention_output(attended.transpose(1, 2).flatten(2))
         return states + self.feed_forward(states)
 
@@ -76,10 +81,11 @@ class FastEncoder(Network):
         present = rows.codes > 0
         # False where the next position is padding or another turn.
         continues = functional.pad(present[:, 1:], (0, 1)) & (rows.codes != ord("\n"))
-        states = self._embed(rows, continues) + self.turns(rows)
-        bias = self._attention_bias(rows, present)
+        states = self._embed(rows, continues)
+        states = states + self.turns(rows).to(states.dtype)
+        bias = self._attention_bias(rows, present, states.dtype)
         for block in self.blocks:
-            states = block(states, bias, continues[..., None])
+            states = block(states, bias, continues[..., None].to(states.dtype))
         return self.norm(states.flatten(0, 1).index_select(0, rows.slots))
 
     def _embed(self, rows: Rows, continues: Tensor) -> Tensor:
@@ -94,9 +100,9 @@ class FastEncoder(Network):
         hashes = torch.stack([before * 10007 + ids, ids * 10007 + after], dim=-1)
         pairs = self.pairs(hashes % self.pairs.num_embeddings)
         local = self.local(torch.cat([trigrams.flatten(2), pairs.flatten(2)], dim=-1))
-        return self.dropout(trigrams[:, :, 0] + functional.gelu(local))
+        return self.dropout(trigrams[:, :, 0].to(local.dtype) + functional.gelu(local))
 
-    def _attention_bias(self, rows: Rows, present: Tensor) -> Tensor:
+    def _attention_bias(self, rows: Rows, present: Tensor, dtype: torch.dtype) -> Tensor:
         """Return [rows, heads, queries, keys]."""
         positions = torch.arange(rows.codes.shape[1], device=present.device)
         distance = positions[None, :] - positions[:, None]
@@ -105,7 +111,7 @@ class FastEncoder(Network):
         # Bounded, since far smaller weights are denormal numbers, which are slow on a CPU.
         fading = fading.masked_fill(fading < -20, _HIDDEN)
         hidden = ~visibility(rows.turns, present, rows.causal)
-        bias = fading + (hidden * (2 * _HIDDEN))[:, None]
+        bias = fading.to(dtype) + (hidden.to(dtype) * (2 * _HIDDEN))[:, None]
         same = rows.speakers[:, :, None] == rows.speakers[:, None, :]
         bias[:, 2].add_(~same, alpha=_OTHER_VOICE)
         bias[:, 3].add_(same & (rows.speakers > 0)[:, :, None], alpha=_OTHER_VOICE)
