@@ -63,8 +63,8 @@ class DroppedPronouns(TrainablePipe):
         self.model = noop() if model is None else model
         self.name = name
         self.scorer = scorer
-        self.threshold = _checked_threshold(threshold)
-        self.lookahead = _checked_lookahead(lookahead)
+        self.threshold = checked_threshold(threshold)
+        self.lookahead = checked_lookahead(lookahead)
         self.cfg: dict[str, Any] = {"format": storage.FORMAT, "labels": [], "threshold": None}
         self._shipped = weights if model is None else None
         self._ready = False
@@ -96,13 +96,13 @@ class DroppedPronouns(TrainablePipe):
         docs, labels = list(docs), self.labels
         threshold = self.cfg["threshold"] if self.threshold is None else self.threshold
         marks: list[list[Mark]] = [[] for _ in docs]
-        for index, offsets, marginals in self._marginals(docs, best_path=threshold is None):
+        for index, offsets, marginals in self.marginals(docs, best_path=threshold is None):
             best, scores = marginals[:, 1:].argmax(1), marginals[:, 1:].max(1)
             for slot in np.flatnonzero((scores >= (threshold or 0)) & (scores > 0)).tolist():
                 marks[index].append(Mark(int(offsets[slot]), labels[best[slot]], float(scores[slot])))
         return [sorted(own) for own in marks]
 
-    def _marginals(
+    def marginals(
         self, docs: Sequence[Doc], *, best_path: bool = False
     ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Yield each window's Doc index, offsets [slots] and marginals [slots, 1 + labels]."""
@@ -190,7 +190,7 @@ class DroppedPronouns(TrainablePipe):
             if not self._start_afresh(examples, labels or []):
                 return
         if threshold is not None:
-            self.cfg["threshold"] = _checked_threshold(threshold)
+            self.cfg["threshold"] = checked_threshold(threshold)
 
     def _start_afresh(self, examples: Iterable[Example], labels: list[str]) -> bool:
         docs, found = [], set(labels)
@@ -290,13 +290,13 @@ def _build(config: dict[str, Any]) -> Model:
     return registry.resolve({"model": config})["model"]
 
 
-def _checked_threshold(threshold: Any) -> float | None:
+def checked_threshold(threshold: Any) -> float | None:
     if threshold is not None and not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
         raise InputError(f"expected a threshold from 0 to 1, got {threshold!r}")
     return threshold
 
 
-def _checked_lookahead(lookahead: Any) -> int | None:
+def checked_lookahead(lookahead: Any) -> int | None:
     if lookahead is not None and not (isinstance(lookahead, int) and lookahead >= 0):
         raise InputError(f"expected a lookahead of 0 or more utterances, got {lookahead!r}")
     return lookahead

@@ -11,10 +11,11 @@ from spacy.language import Language
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from spacy.util import load_config, registry
-from thinc.api import Config, require_gpu
+from thinc.api import Config
 
 from .errors import InputError
 from .formats.files import write_bytes
+from .pipelines import use_gpu
 
 _CHECKPOINT = "checkpoint.bin"
 _ON_STEP = "spacy_dpr.on_step.v1"
@@ -65,11 +66,7 @@ def train_resumably(
     """
     if not config_path.is_file():
         raise InputError(f"{config_path}: no such config file")
-    if gpu_id >= 0:
-        try:
-            require_gpu(gpu_id)
-        except ValueError as error:
-            raise InputError(f"cannot use GPU {gpu_id}: {error}") from error
+    use_gpu(gpu_id)
     config = load_config(config_path, overrides=overrides, interpolate=False)
     fingerprint = _fingerprint(config.interpolate())
     checkpoint = output / _CHECKPOINT

@@ -1,0 +1,52 @@
+"""`spacy-dpr evaluate`"""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..dialogue import flatten
+from ..errors import InputError
+from ..formats.labelled import read_labelled
+from ..pipelines import predict
+from ..scoring import Tally
+from .common import AddCommand, add_pipeline_options, pipeline_from, write_output
+
+
+def _table(tally: Tally) -> Iterator[str]:
+    scores = tally.scores()
+    rows = [
+        (name, score.tp + score.fn, [scores[f"dpr_{prefix}{measure}"] for measure in "prf"])
+        for name, prefix, score in (
+            ("micro", "", tally.micro),
+            ("weighted", "weighted_", tally.micro),
+            ("place only", "place_", tally.place),
+        )
+    ]
+    for label, score in sorted(tally.by_label.items(), key=lambda pair: -pair[1].tp - pair[1].fn):
+        rows.append((label, score.tp + score.fn, list(score.to_dict().values())))
+    yield f"{'':<20}{'marks':>7}{'P':>7}{'R':>7}{'F':>7}\n"
+    for name, support, values in rows:
+        padding = " " * (20 - sum(1 if character.isascii() else 2 for character in name))
+        yield f"{name}{padding}{support:>7}{''.join(f'{100 * value:>7.1f}' for value in values)}\n"
+
+
+def evaluate(args: Namespace) -> None:
+    """Score the shipped weights or a trained pipeline against marked text or DocBins."""
+    gold = [each for path in args.input for each in read_labelled(path)]
+    gold = [conversation for conversation in gold if conversation.supervision == "complete"]
+    if not gold:
+        raise InputError(f"{args.input[0]}: no fully labelled conversation")
+    tally = Tally()
+    for wanted, found in zip(gold, predict(pipeline_from(args), gold), strict=True):
+        tally.add(flatten(wanted)[1], flatten(found)[1])
+    write_output(None, _table(tally))
+    if args.output:
+        write_output(args.output, [json.dumps(tally.scores(), ensure_ascii=False, indent=2), "\n"])
+
+
+def add_to(add: AddCommand) -> None:
+    parser = add("evaluate", evaluate)
+    parser.add_argument("input", type=Path, nargs="+", help="marked files, DocBins or folders")
+    parser.add_argument("-o", "--output", type=Path, help="also write the scores as JSON")
+    add_pipeline_options(parser)

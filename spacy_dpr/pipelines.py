@@ -1,0 +1,63 @@
+"""Loading a pipeline for a command, and running it on conversations."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import spacy
+from spacy.language import Language
+
+from .annotations import get_dropped_pronouns
+from .component import NAME, DroppedPronouns, checked_lookahead, checked_threshold
+from .dialogue import Conversation, Mark, flatten
+from .errors import InputError
+from .gold import Gold, to_conversation
+from .storage import SHIPPED
+
+
+def use_gpu(gpu_id: int) -> None:
+    """Switch to a GPU, unless the id is negative."""
+    if gpu_id >= 0:
+        try:
+            spacy.require_gpu(gpu_id)  # type: ignore[attr-defined]
+        except ValueError as error:
+            raise InputError(f"cannot use GPU {gpu_id}: {error}") from error
+
+
+def component_of(nlp: Language) -> DroppedPronouns:
+    for _, component in nlp.pipeline:
+        if isinstance(component, DroppedPronouns):
+            return component
+    raise InputError(f"the pipeline has no {NAME} component; it has {nlp.pipe_names}")
+
+
+def load_pipeline(
+    source: str | Path, *, threshold: float | None = None, lookahead: int | None = None
+) -> Language:
+    """Load "fast", "accurate", or a trained pipeline. A setting of None keeps its own."""
+    threshold, lookahead = checked_threshold(threshold), checked_lookahead(lookahead)
+    if source in SHIPPED:
+        nlp = spacy.blank("zh")
+        nlp.add_pipe(NAME, config={"weights": source})
+    else:
+        try:
+            nlp = spacy.load(source)
+        except InputError:
+            raise
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"{source}: cannot load the pipeline: {cause}") from error
+    component = component_of(nlp)
+    component.threshold = component.threshold if threshold is None else threshold
+    component.lookahead = component.lookahead if lookahead is None else lookahead
+    # The limit guards the parser and NER. This component's memory is bounded by its windows.
+    if nlp.pipe_names == [component.name]:
+        nlp.max_length = sys.maxsize
+    return nlp
+
+
+def predict(nlp: Language, conversations: Iterable[Conversation]) -> Iterator[Conversation]:
+    """Yield each conversation with predicted marks in place of its own."""
+    for doc in nlp.pipe(flatten(conversation)[0] for conversation in conversations):
+        marks = [Mark(each.offset, each.label, each.score) for each in get_dropped_pronouns(doc)]
+        yield to_conversation(doc, Gold(marks, "complete"))
