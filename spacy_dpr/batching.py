@@ -76,6 +76,14 @@ class Batch:
         """[windows, positions] Speakers, numbered afresh in each window."""
         return self._grids[2]
 
+    def cores(self, output: np.ndarray) -> Iterator[tuple[Item, slice, np.ndarray]]:
+        """Yield each window, the range of its core's slots, and their rows of [slots, ...]."""
+        row = 0
+        for item, chained in zip(self.items, self.slot_ranges, strict=True):
+            core, shift = item.slots_in(item.window.core), row - chained.start
+            yield item, core, output[core.start + shift : core.stop + shift]
+            row += chained.stop - chained.start
+
     def rows(self, device: torch.device, *, causal_share: float = 0.0) -> Rows:
         """Return the padded windows, with later turns hidden in a random share of them."""
         causal = np.full(len(self.items), self.causal)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from .architectures.model import Request, cut_windows, plan_batches
 from .batching import Batch
 from .dialogue import Mark
 from .errors import InputError, MissingDependencyError
-from .gold import align, example_gold
+from .gold import allowed_labels, example_gold
 from .labels import LABELS, UNNAMED
 from .turns import transcript_of
 
@@ -96,26 +96,17 @@ class DroppedPronouns(TrainablePipe):
         docs, labels = list(docs), self.labels
         threshold = self.cfg["threshold"] if self.threshold is None else self.threshold
         marks: list[list[Mark]] = [[] for _ in docs]
-        for index, offsets, marginals in self.marginals(docs, best_path=threshold is None):
-            best, scores = marginals[:, 1:].argmax(1), marginals[:, 1:].max(1)
-            for slot in np.flatnonzero((scores >= (threshold or 0)) & (scores > 0)).tolist():
-                marks[index].append(Mark(int(offsets[slot]), labels[best[slot]], float(scores[slot])))
-        return [sorted(own) for own in marks]
-
-    def marginals(
-        self, docs: Sequence[Doc], *, best_path: bool = False
-    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """Yield each window's Doc index, offsets [slots] and marginals [slots, 1 + labels]."""
-        self._ensure_ready()
         transcripts = dict(enumerate(map(transcript_of, docs)))
         for batch in plan_batches(self.model, docs, transcripts, self.lookahead):
-            output = self.model.predict(Request(batch, self.labels, best_path=best_path))
-            marginals, row = self.model.ops.to_numpy(output), 0
-            for item, chained in zip(batch.items, batch.slot_ranges, strict=True):
-                core, shift = item.slots_in(item.window.core), row - chained.start
-                rows = marginals[core.start + shift : core.stop + shift]
-                yield item.doc, item.transcript.offsets[core], rows
-                row += chained.stop - chained.start
+            output = self.model.predict(Request(batch, labels, best_path=threshold is None))
+            for item, core, marginals in batch.cores(self.model.ops.to_numpy(output)):
+                offsets = item.transcript.offsets[core]
+                best, scores = marginals[:, 1:].argmax(1), marginals[:, 1:].max(1)
+                marks[item.doc] += (
+                    Mark(int(offsets[slot]), labels[best[slot]], float(scores[slot]))
+                    for slot in np.flatnonzero((scores >= (threshold or 0)) & (scores > 0))
+                )
+        return [sorted(own) for own in marks]
 
     def set_annotations(self, docs: Iterable[Doc], scores: Iterable[list[Mark]]) -> None:
         for doc, marks in zip(docs, scores, strict=True):
@@ -141,22 +132,12 @@ class DroppedPronouns(TrainablePipe):
         for index, example in enumerate(examples):
             if (gold := example_gold(example)) is not None:
                 transcripts[index] = transcript_of(example.predicted)
-                targets[index] = align(gold, transcripts[index].offsets, self.labels)
+                targets[index] = allowed_labels(gold, transcripts[index].offsets, self.labels)
         n_slots = sum(len(transcript.slots) for transcript in transcripts.values())
         for batch in plan_batches(self.model, docs, transcripts):
-            ranges = list(zip(batch.items, batch.slot_ranges, strict=True))
-            allowed, soft = (
-                np.concatenate([targets[item.doc][kind][slots] for item, slots in ranges])
-                for kind in range(2)
-            )
-            has_soft = soft.any()
-            request = Request(
-                batch,
-                self.labels,
-                allowed=None if has_soft and allowed.all() else allowed,
-                soft=soft if has_soft else None,
-            )
-            loss, backprop = self.model.begin_update(request)
+            ranges = zip(batch.items, batch.slot_ranges, strict=True)
+            allowed = np.concatenate([targets[item.doc][slots] for item, slots in ranges])
+            loss, backprop = self.model.begin_update(Request(batch, self.labels, allowed))
             backprop(self.model.ops.asarray1f([100 / n_slots]))
             losses[self.name] += float(loss[0])
         if sgd and n_slots:
@@ -203,7 +184,8 @@ class DroppedPronouns(TrainablePipe):
         found.update([] if self._ready else self.cfg["labels"])
         if not found:
             raise InputError(
-                f'no labels to learn: gold goes in doc.spans["{NAME}"], as `spacy-dpr convert` writes it'
+                f'no labels to learn: gold goes in doc.spans["{NAME}"], '
+                "as `spacy-dpr convert` writes it"
             )
         named = found - {UNNAMED} or {"other"}
         ordered = [label for label in LABELS if label in named] + sorted(named - set(LABELS))
@@ -246,7 +228,9 @@ class DroppedPronouns(TrainablePipe):
         elif "model" in cfg:
             model = _build(cfg["model"])
         else:
-            raise InputError(f"{place}: saved with a `model` of its own, which the config must name")
+            raise InputError(
+                f"{place}: saved with a `model` of its own, which the config must name"
+            )
         if parts["model"]:
             try:
                 model.from_bytes(parts["model"])
@@ -259,7 +243,7 @@ class DroppedPronouns(TrainablePipe):
                 ) from error
         self.model, self.cfg, self._ready = model, cfg, bool(parts["model"])
 
-    def _parts(self) -> dict[str, bytes]:
+    def parts(self) -> dict[str, bytes]:
         """An untrained model is saved as no bytes."""
         if self._shipped is not None:
             self._ensure_ready()
@@ -269,14 +253,14 @@ class DroppedPronouns(TrainablePipe):
     # The component keeps nothing in the Vocab, so it neither saves nor overwrites one.
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return srsly.msgpack_dumps(self._parts())
+        return srsly.msgpack_dumps(self.parts())
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "DroppedPronouns":
         self._load(srsly.msgpack_loads(bytes_data), self.name)
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        parts = self._parts()
+        parts = self.parts()
         Path(path).mkdir(parents=True, exist_ok=True)
         for name, data in parts.items():
             (Path(path) / name).write_bytes(data)
@@ -338,5 +322,11 @@ def make_dropped_pronouns(
     scorer: Callable[..., dict[str, Any]] | None,
 ) -> DroppedPronouns:
     return DroppedPronouns(
-        nlp.vocab, model, name, weights=weights, threshold=threshold, lookahead=lookahead, scorer=scorer
+        nlp.vocab,
+        model,
+        name,
+        weights=weights,
+        threshold=threshold,
+        lookahead=lookahead,
+        scorer=scorer,
     )

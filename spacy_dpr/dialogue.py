@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 #: What a conversation's marks claim. `complete`: an unmarked place has no pronoun. `partial`:
-#: an unmarked place is unknown. `soft`: the marks are a teacher's probabilities.
-Supervision = Literal["complete", "partial", "soft"]
+#: an unmarked place is unknown.
+Supervision = Literal["complete", "partial"]
 
 _LINE = re.compile(r"(?:(?P<speaker>[^\t\r\n]*)\t)?(?P<text>[^\r\n]*)(?:\r\n|\r|\n|\Z)")
 

@@ -33,13 +33,12 @@ def to_gold_doc(vocab: Vocab, conversation: Conversation) -> Doc:
     doc = Doc(vocab, words=words, spaces=spaces)
     starts, _ = token_edges(doc)
     spans = []
-    for offset, label, score in marks:
+    for offset, label, _ in marks:
         after = not text[offset : offset + 1].strip()
         if after and not text[max(offset - 1, 0) : offset].strip():
             raise InputError(f"the mark <{label}> at offset {offset} touches no word")
         token = int(starts.searchsorted(offset)) - after
-        span_id = f"{score:.3f}" if conversation.supervision == "soft" else ""
-        spans.append(Span(doc, token, token + 1, label, kb_id=_AFTER * after, span_id=span_id))
+        spans.append(Span(doc, token, token + 1, label, kb_id=_AFTER * after))
     attrs = {"format": CORPUS_FORMAT, "supervision": conversation.supervision}
     doc.spans[GOLD_KEY] = SpanGroup(doc, name=GOLD_KEY, attrs=attrs, spans=spans)
     return doc
@@ -57,11 +56,7 @@ def read_gold(doc: Doc) -> Gold | None:
         )
     supervision = group.attrs.get("supervision", "complete")
     marks = (
-        Mark(
-            span.end_char if span.kb_id_ == _AFTER else span.start_char,
-            span.label_ or UNNAMED,
-            float(span.id_) if supervision == "soft" else 1.0,
-        )
+        Mark(span.end_char if span.kb_id_ == _AFTER else span.start_char, span.label_ or UNNAMED)
         for span in group
     )
     return Gold(sorted(marks), supervision)
@@ -83,7 +78,9 @@ def to_conversation(doc: Doc, gold: Gold) -> Conversation:
     for mark in gold.marks:
         index = bisect_right(starts, mark.offset) - 1
         if index < 0 or mark.offset > turns[index].end:
-            raise InputError(f"the mark at offset {mark.offset} of {text[:30]!r} is in no utterance")
+            raise InputError(
+                f"the mark at offset {mark.offset} of {text[:30]!r} is in no utterance"
+            )
         marks[index].append(mark._replace(offset=mark.offset - starts[index]))
     utterances = (
         Utterance(text[turn.start : turn.end], turn.speaker, tuple(own))
@@ -92,31 +89,25 @@ def to_conversation(doc: Doc, gold: Gold) -> Conversation:
     return Conversation(tuple(utterances), gold.supervision)
 
 
-def align(gold: Gold, offsets: Ints, labels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Return [slots, 1 + labels] twice: the allowed labels, and a teacher's probabilities.
+def allowed_labels(gold: Gold, offsets: Ints, labels: Sequence[str]) -> np.ndarray:
+    """Return [slots, 1 + labels]: the labels that agree with the gold. Label 0 is "no pronoun".
 
     A mark inside a token is allowed, but not required, at the slots on both sides of it.
     """
     allowed = np.full((len(offsets), len(labels) + 1), gold.supervision != "complete")
     allowed[:, 0] = True
-    soft = np.zeros(allowed.shape, dtype=np.float32)
     columns = {label: slice(index, index + 1) for index, label in enumerate(labels, 1)}
     columns[UNNAMED] = slice(1, None)
     required = []
-    for offset, label, score in gold.marks:
+    for offset, label, _ in gold.marks:
         if label not in columns:
             raise InputError(f"the model has no label {label!r}; it has {' '.join(labels)}")
         slot = int(offsets.searchsorted(offset))
-        aligned = slot < len(offsets) and offsets[slot] == offset
-        if not aligned:
-            allowed[max(slot - 1, 0) : slot + 1, columns[label]] = True
-        elif gold.supervision == "soft":
-            soft[slot, columns[label]] = score
-        else:
+        if slot < len(offsets) and offsets[slot] == offset:
             required.append((slot, columns[label]))
+        else:
+            allowed[max(slot - 1, 0) : slot + 1, columns[label]] = True
     allowed[[slot for slot, _ in required]] = False
     for slot, column in required:
         allowed[slot, column] = True
-    if gold.supervision == "soft":
-        soft[:, 0] = (1 - soft.sum(1)).clip(0)
-    return allowed, soft
+    return allowed

@@ -28,7 +28,9 @@ _CLAUSE = re.compile(
     rf"[{CLAUSE_ENDS}]{{0,8}}\n?"
 )
 _OVERT = re.compile(OVERT_PATTERN)
-_INTERJECTION = re.compile("[嗯恩哦噢喔啊呀哎唉诶欸哈呵嘿嘻哼哇咦呃额嗨喂哟呦嗷啧呜嘘呸耶嘛啦吧呢\ufffd]*")
+_INTERJECTION = re.compile(
+    "[嗯恩哦噢喔啊呀哎唉诶欸哈呵嘿嘻哼哇咦呃额嗨喂哟呦嗷啧呜嘘呸耶嘛啦吧呢\ufffd]*"
+)
 # Latin words, numbers, URLs, stickers such as [图片], and emoji sequences stay whole.
 _UNBROKEN = re.compile(
     r"(?:[!-~０-９Ａ-Ｚａ-ｚÀ-ɏ]{2,}|\[[^\[\]\s]{1,6}\]|[\U0001f1e6-\U0001f1ff]{2}"

@@ -26,7 +26,9 @@ class Tally:
         wanted, found = ({mark[:2] for mark in marks} for marks in (gold, predicted))
         self.place.score_set({at for at, _ in found}, {at for at, _ in wanted})
         unnamed = {offset for offset, label in wanted if label == UNNAMED}
-        wanted, found = ({mark for mark in marks if mark[0] not in unnamed} for marks in (wanted, found))
+        wanted, found = (
+            {mark for mark in marks if mark[0] not in unnamed} for marks in (wanted, found)
+        )
         self.micro.score_set(found, wanted)
         for label in {label for _, label in wanted | found}:
             self.by_label[label].score_set(

@@ -12,7 +12,7 @@ from thinc.api import Model, torch2xp, xp2torch
 
 from ..batching import CHAINS, Batch, Item, group_by_length
 from ..graph import Transcript
-from ..nn.head import Head, Targets
+from ..nn.head import Head
 from ..wrapping import Backprop, device_of, run, set_network
 from .options import Options, torch_layer
 from .words import adapt_tok2vec, is_listener
@@ -31,7 +31,6 @@ class Request(NamedTuple):
     batch: Batch
     labels: Sequence[str]
     allowed: np.ndarray | None = None
-    soft: np.ndarray | None = None
     best_path: bool = False
 
 
@@ -85,10 +84,6 @@ def _head_forward(
 ) -> tuple[Any, Backprop]:
     vectors, request, shape = inputs
     device, batch = device_of(head), request.batch
-    gold = (
-        None if array is None else torch.as_tensor(array, device=device)
-        for array in (request.allowed, request.soft)
-    )
     tensor = xp2torch(vectors, requires_grad=is_train, device=device)
     output, backward = run(
         head,
@@ -98,7 +93,7 @@ def _head_forward(
         forest=batch.forest(
             device, labels=request.labels, chains=shape.chains, refine=shape.refine
         ),
-        targets=Targets(*gold) if is_train else None,
+        allowed=torch.as_tensor(request.allowed, device=device) if is_train else None,
         best_path=request.best_path,
     )
     return output, lambda gradient: torch2xp(backward(gradient).args[0])

@@ -10,12 +10,14 @@ from ..nn.base import Network
 from ..windows import Windowing
 from ..wrapping import empty_shim
 
+_CHARACTER_WINDOWS = Windowing(208, 40, 16)
+
 
 @dataclass(frozen=True)
 class Options:
     """Kept in `attrs["options"]`. Thinc saves no dataclass, so the config always decides."""
 
-    windowing: Windowing = Windowing(208, 40, 16)
+    windowing: Windowing = _CHARACTER_WINDOWS
     #: Padded positions in one forward pass. None puts all the windows in one pass.
     budget: int | None = 4096
     #: The share of training windows with later turns hidden. None if the encoder cannot hide them.

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from ..dialogue import Conversation, Mark, Utterance
@@ -37,7 +38,9 @@ def join_labels(table_path: Path, public: Path) -> Iterator[Conversation]:
     for dialogue in read_public(table_path.stem, public):
         if not all(line.id in table for line in dialogue):
             continue
-        utterances = tuple(Utterance(line.text, line.speaker, table.pop(line.id)) for line in dialogue)
+        utterances = tuple(
+            Utterance(line.text, line.speaker, table.pop(line.id)) for line in dialogue
+        )
         for line, utterance in zip(dialogue, utterances, strict=True):
             if any(mark.offset > len(line.text) for mark in utterance.marks):
                 raise InputError(f"{table_path}: a mark of {line.id} lies past the end of its line")
@@ -71,3 +74,10 @@ def split(
         held_out = number != draws[-1] and (number < dev_share or number == draws[0])
         (dev if held_out else train).append(conversation)
     return train, dev
+
+
+def subset(conversations: Sequence[Conversation], lines: int) -> list[Conversation]:
+    """Return a stable random sample of whole conversations with about this many utterances."""
+    ordered = sorted(conversations, key=draw)
+    totals = accumulate(len(each.utterances) for each in ordered)
+    return [each for each, total in zip(ordered, totals, strict=True) if total <= lines]

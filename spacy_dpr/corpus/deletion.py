@@ -1,13 +1,14 @@
 """Free supervision: delete written pronouns, and keep them as marks."""
 
 import re
+from collections.abc import Container
 from dataclasses import replace
 from random import Random
 
 from ..characters import fold
 from ..dialogue import Conversation, Mark, Utterance
 from ..graph import CLAUSE_ENDS
-from ..labels import OVERT_PATTERN, overt_label
+from ..labels import CONCRETE, OVERT_PATTERN, overt_label
 
 _PRONOUN = re.compile(OVERT_PATTERN)
 # A subject opens its clause, or follows a conjunction or a verb that takes a clause.
@@ -16,7 +17,9 @@ _OPENING = re.compile(
     "|现在|今天|昨天|明天|以为|觉得|知道|希望|相信)$"
 )
 # Without the pronoun, these would not be Chinese, or would mean something else.
-_INSEPARABLE = re.compile(f"$|[{CLAUSE_ENDS}]|[们俩呢啊呀吧吗嘛了家爸妈爹娘哥姐弟妹和与]|好|[这那两几三]个|的")
+_INSEPARABLE = re.compile(
+    f"$|[{CLAUSE_ENDS}]|[们俩呢啊呀吧吗嘛了家爸妈爹娘哥姐弟妹和与]|好|[这那两几三]个|的"
+)
 
 
 def _droppable(text: str, match: re.Match[str]) -> bool:
@@ -29,14 +32,16 @@ def _droppable(text: str, match: re.Match[str]) -> bool:
     return _OPENING.search(window) is not None
 
 
-def _delete_in(utterance: Utterance, rate: float, random: Random) -> Utterance:
+def _delete_in(
+    utterance: Utterance, rate: float, random: Random, labels: Container[str]
+) -> Utterance:
     text = fold(utterance.text)
-    certain = {mark.offset for mark in utterance.marks if mark.score > 0.5}
+    marked = {mark.offset for mark in utterance.marks}
     parts, marks, done, removed = [], [], 0, 0
     waiting = list(reversed(utterance.marks))
     for match in _PRONOUN.finditer(text):
         start, end = match.span()
-        if (done and start == done) or certain & {start, end}:
+        if (done and start == done) or marked & {start, end} or overt_label(match[0]) not in labels:
             continue
         if not _droppable(text, match) or random.random() >= rate:
             continue
@@ -50,8 +55,10 @@ def _delete_in(utterance: Utterance, rate: float, random: Random) -> Utterance:
     return replace(utterance, text="".join(parts) + utterance.text[done:], marks=tuple(marks))
 
 
-def delete_pronouns(conversation: Conversation, rate: float, random: Random) -> Conversation:
+def delete_pronouns(
+    conversation: Conversation, rate: float, random: Random, labels: Container[str] = CONCRETE
+) -> Conversation:
     """Delete a share of the subject and possessive pronouns. Other marks keep their places."""
     return conversation.with_utterances(
-        _delete_in(utterance, rate, random) for utterance in conversation.utterances
+        _delete_in(utterance, rate, random, labels) for utterance in conversation.utterances
     )

@@ -34,7 +34,9 @@ def read_manifest(path: Path) -> list[Asset]:
         if number == 1 or not any(row):
             continue
         if len(row) != len(Asset._fields):
-            raise InputError(f"{path}:{number}: expected {len(Asset._fields)} columns, got {len(row)}")
+            raise InputError(
+                f"{path}:{number}: expected {len(Asset._fields)} columns, got {len(row)}"
+            )
         file, repo, commit, path_in_repo, sha256, optional = row
         assets.append(Asset(file, repo, commit, path_in_repo, sha256, optional == "yes"))
     return assets
@@ -58,7 +60,8 @@ def _download(asset: Asset, server: str, pause: float) -> bytes:
             if isinstance(error, HTTPError) and error.code < 500 and error.code != 429:
                 break
     raise InputError(
-        f"{url}: download failed ({failure}). With no network, name a local copy: --vars.mirror FOLDER"
+        f"{url}: download failed ({failure}). "
+        "With no network, name a local copy: --vars.mirror FOLDER"
     )
 
 
@@ -76,7 +79,10 @@ def fetch(
     """
     for asset in assets:
         destination = target / asset.file
-        if destination.is_file() and hashlib.sha256(destination.read_bytes()).hexdigest() == asset.sha256:
+        if (
+            destination.is_file()
+            and hashlib.sha256(destination.read_bytes()).hexdigest() == asset.sha256
+        ):
             yield f"verified {asset.file}"
             continue
         if mirror is None:

@@ -9,7 +9,9 @@ from ..errors import InputError
 from ..formats.files import read_text
 
 # A mark is followed by its role, with some typos. Other text in angle brackets is a title.
-_MARK = re.compile(r"<([我你他她它][们們]?(?:自己)?的?|这个?|那)>(?:_*(?:Pa|Pq|UN|[SOPR])(?![a-z]))?")
+_MARK = re.compile(
+    r"<([我你他她它][们們]?(?:自己)?的?|这个?|那)>(?:_*(?:Pa|Pq|UN|[SOPR])(?![a-z]))?"
+)
 _FILES = {"subtitles": "Movie_Subtitle", "fiction": "Web_Fiction"}
 
 

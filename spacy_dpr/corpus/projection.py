@@ -15,8 +15,24 @@ from ..labels import OVERT_PATTERN
 #: Pairs of an English token's index and a Chinese token's index.
 Links = set[tuple[int, int]]
 
-_SUBJECTS = {"i": "我", "you": "你", "he": "他", "she": "她", "it": "它", "we": "我们", "they": "他们"}
-_OBJECTS = {"me": "我", "you": "你", "him": "他", "her": "她", "it": "它", "us": "我们", "them": "他们"}
+_SUBJECTS = {
+    "i": "我",
+    "you": "你",
+    "he": "他",
+    "she": "她",
+    "it": "它",
+    "we": "我们",
+    "they": "他们",
+}
+_OBJECTS = {
+    "me": "我",
+    "you": "你",
+    "him": "他",
+    "her": "她",
+    "it": "它",
+    "us": "我们",
+    "them": "他们",
+}
 _POSSESSIVES = {
     "my": "我的",
     "your": "你的",

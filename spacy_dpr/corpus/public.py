@@ -30,9 +30,14 @@ def _lines(path: Path) -> list[str]:
 
 def read_cped(folder: Path) -> Iterator[Dialogue]:
     for split in ("valid", "test"):
-        with open(folder / f"data/CPED/{split}_split.csv", encoding="utf-8-sig", newline="") as file:
+        with open(
+            folder / f"data/CPED/{split}_split.csv", encoding="utf-8-sig", newline=""
+        ) as file:
             for _, rows in groupby(csv.DictReader(file), lambda row: row["Dialogue_ID"]):
-                yield [Line(row["Utterance_ID"], row["Speaker"], _tidy(row["Utterance"])) for row in rows]
+                yield [
+                    Line(row["Utterance_ID"], row["Speaker"], _tidy(row["Utterance"]))
+                    for row in rows
+                ]
 
 
 def read_kdconv(folder: Path) -> Iterator[Dialogue]:
@@ -63,10 +68,15 @@ def read_msctd(folder: Path) -> Iterator[Dialogue]:
         if split == "train":
             # Only some training lines were released, in BPE, so these dialogues have gaps.
             numbers = [int(line) for line in _lines(processed / "train_image_idx.txt") if line]
-            chinese = [line.replace("@@", "").replace(" ", "") for line in _lines(processed / "train_zh.txt")]
+            chinese = [
+                line.replace("@@", "").replace(" ", "")
+                for line in _lines(processed / "train_zh.txt")
+            ]
             english = [line.replace("@@ ", "") for line in _lines(processed / "train_en.txt")]
         else:
-            chinese, english = (_lines(raw / f"{side}_{split}.txt") for side in ("chinese", "english"))
+            chinese, english = (
+                _lines(raw / f"{side}_{split}.txt") for side in ("chinese", "english")
+            )
             numbers = list(range(len(chinese)))
         pairs = dict(zip(numbers, zip(chinese, english, strict=False), strict=False))
         for listed in filter(None, _lines(raw / f"image_index_{split}.txt")):

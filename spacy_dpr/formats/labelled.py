@@ -16,7 +16,9 @@ from .files import write_bytes
 def read_labelled(path: Path) -> list[Conversation]:
     """Read a `.spacy` file, a marked file, or every `.spacy` and `.txt` file under a folder."""
     if path.is_dir():
-        files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in (".spacy", ".txt"))
+        files = sorted(
+            file for file in path.rglob("[!.]*") if file.suffix.lower() in (".spacy", ".txt")
+        )
         if not files:
             raise InputError(f"{path}: no .txt or .spacy file in this folder")
         return [conversation for file in files for conversation in read_labelled(file)]

@@ -22,7 +22,9 @@ class BertEncoder(Network):
         from peft import LoraConfig, inject_adapter_in_model
 
         super().__init__(name=name, layers=layers, rank=rank)
-        ids = {piece: index for piece, index in pieces.items() if len(piece) == 1 and piece < "\uffff"}
+        ids = {
+            piece: index for piece, index in pieces.items() if len(piece) == 1 and piece < "\uffff"
+        }
         ids |= {old: pieces[new] for old, new in _STAND_INS.items() if new in pieces}
         self.register_buffer("table", code_table(ids, unknown=pieces["[UNK]"]), persistent=False)
         self.special_ids = [pieces["[CLS]"], pieces["[SEP]"]]
@@ -35,7 +37,9 @@ class BertEncoder(Network):
         self.frozen = nn.ModuleList(stack[:-layers])
         self.adapted = nn.ModuleList(stack[-layers:])
         targets = ["query", "key", "value", "dense"]
-        inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=rank, target_modules=targets), self.adapted)
+        inject_adapter_in_model(
+            LoraConfig(r=rank, lora_alpha=rank, target_modules=targets), self.adapted
+        )
         positions = self.embeddings.get_parameter("position_embeddings.weight")
         self.longest, self.width = positions.shape[0] - 2, positions.shape[1]
         self.turns = TurnEmbedding(self.width)

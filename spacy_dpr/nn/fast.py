@@ -53,7 +53,9 @@ class FastEncoder(Network):
     table: Tensor
 
     def __init__(self, *, characters: str, width: int, depth: int, hidden: int, pairs: int) -> None:
-        super().__init__(characters=characters, width=width, depth=depth, hidden=hidden, pairs=pairs)
+        super().__init__(
+            characters=characters, width=width, depth=depth, hidden=hidden, pairs=pairs
+        )
         if width % HEADS:
             raise ValueError(f"expected a width that divides by {HEADS}, got {width}")
         ids = {character: index for index, character in enumerate(characters, _UNKNOWN + 1)}
@@ -74,7 +76,9 @@ class FastEncoder(Network):
         directions = torch.linalg.svd(centred, full_matrices=False).Vh
         reduced = centred @ directions[: self.characters.embedding_dim].T
         with torch.no_grad():
-            self.characters.weight[_UNKNOWN + 1 :, : reduced.shape[1]] = 0.3 * reduced / reduced.std()
+            self.characters.weight[_UNKNOWN + 1 :, : reduced.shape[1]] = (
+                0.3 * reduced / reduced.std()
+            )
 
     def forward(self, rows: Rows) -> Tensor:
         """Return [slots, width]."""

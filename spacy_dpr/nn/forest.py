@@ -45,7 +45,8 @@ class Forest:
         roles: [clauses] `OPEN`, `SKIPPED`, or the label of an observed node that takes the
             clause's place on the vertical chain.
         clause_counts: [graphs] Clauses in each graph.
-        causal_turns: [clauses] If given, marginals and best paths treat each turn as its graph's last.
+        causal_turns: [clauses] If given, marginals and best paths treat each turn as the
+            last of its graph.
         """
         length, role, counts = (
             np.asarray(values, dtype=np.int64) for values in (lengths, roles, clause_counts)

@@ -1,0 +1,1 @@
+"""Distilling a large encoder into the fast one."""

@@ -1,0 +1,115 @@
+"""What a teacher makes of a body of text, saved shard by shard."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from ..architectures.model import plan_batches
+from ..component import DroppedPronouns
+from ..dialogue import Conversation, find_turns, flatten
+from ..errors import InputError
+from ..formats.files import replacing
+from ..graph import Transcript, transcribe
+from ..wrapping import device_of, has_native_bfloat16, network_of
+
+#: The teacher's states are kept as this many principal components.
+FEATURES = 128
+_SHARD = 512
+#: The weight of a mark that the text came with, against the teacher's opinion of that slot.
+_TRUST = 0.5
+
+
+class Lesson(NamedTuple):
+    transcript: Transcript
+    #: [slots, 1 + labels] The teacher's emission scores, as log probabilities.
+    emissions: Tensor
+    #: [slots, FEATURES]
+    features: Tensor
+
+
+def _by_character(text: str) -> Transcript:
+    return transcribe(text, list(find_turns(text)), np.arange(len(text) + 1))
+
+
+@torch.no_grad()
+def _read(teacher: DroppedPronouns, transcripts: Sequence[Transcript]) -> list[Tensor]:
+    """Return [slots, 1 + labels + width] for each transcript: emissions, then states."""
+    encoder, head = (network_of(layer).eval() for layer in teacher.model.layers)
+    device = device_of(teacher.model.layers[-1])
+    pieces: list[list[tuple[int, np.ndarray]]] = [[] for _ in transcripts]
+    for batch in plan_batches(teacher.model, [], dict(enumerate(transcripts))):
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_native_bfloat16(device)):
+            vectors = encoder(batch.rows(device)).float()
+        emissions = head.emissions(vectors, batch.slot_kinds(device))
+        both = torch.cat([emissions, vectors], dim=1).half().cpu().numpy()
+        for item, core, rows in batch.cores(both):
+            pieces[item.doc].append((core.start, rows))
+    return [torch.cat([torch.from_numpy(rows) for _, rows in sorted(own)]) for own in pieces]
+
+
+def _principal_directions(states: Tensor) -> Tensor:
+    """Return [width + 1, FEATURES]: a projection to unit mean variance, with its bias last."""
+    values, directions = torch.linalg.eigh(states.T.cov())
+    # Half-whitened, so that neither the few largest directions nor the noise take over.
+    values = values[-FEATURES:].clamp_min(1e-8)
+    scaled = directions[:, -FEATURES:] * values**-0.25 / values.sqrt().mean().sqrt()
+    scaled = torch.nn.functional.pad(scaled, (0, FEATURES - scaled.shape[1]))
+    return torch.cat([scaled, -states.mean(0, keepdim=True) @ scaled])
+
+
+def record_lessons(
+    teacher: DroppedPronouns, conversations: Sequence[Conversation], folder: Path
+) -> None:
+    """Save the teacher's reading of shuffled conversations. Finished shards are not redone."""
+    weights, labels = teacher.to_bytes(), teacher.labels
+    width = len(labels) + 1
+    shards, projection = [], None
+    for start in tqdm(range(0, len(conversations), _SHARD), unit="shard"):
+        texts, marks = zip(*map(flatten, conversations[start : start + _SHARD]), strict=True)
+        # Each name covers all before it, since the first shard decides the projection.
+        weights = hashlib.sha256(weights + repr((texts, marks)).encode()).digest()
+        shards.append(folder / f"{weights.hex()[:16]}.pt")
+        if shards[-1].exists():
+            projection = torch.load(shards[-1], weights_only=True)["projection"]
+            continue
+        transcripts = [_by_character(text) for text in texts]
+        readings = _read(teacher, transcripts)
+        if projection is None:
+            projection = _principal_directions(
+                torch.cat([rows[::2, width:] for rows in readings]).float()
+            )
+        for transcript, rows, own in zip(transcripts, readings, marks, strict=True):
+            for mark in own:
+                for slot in np.flatnonzero(transcript.offsets == mark.offset).tolist():
+                    blend = (1 - _TRUST) * rows[slot, :width].float().exp()
+                    blend[labels.index(mark.label) + 1] += _TRUST
+                    rows[slot, :width] = blend.clamp_min(1e-9).log()
+        shard = {
+            "texts": texts,
+            "projection": projection,
+            "emissions": [rows[:, :width].clone() for rows in readings],
+            "features": [
+                (rows[:, width:].float() @ projection[:-1] + projection[-1]).half()
+                for rows in readings
+            ],
+        }
+        with replacing(shards[-1]) as temporary:
+            torch.save(shard, temporary)
+    for stale in set(folder.glob("*.pt")) - set(shards):
+        stale.unlink()
+
+
+def read_lessons(folder: Path) -> Iterator[Lesson]:
+    paths = sorted(folder.glob("*.pt"))
+    if not paths:
+        raise InputError(f"{folder}: no lessons; run `spacy project run teach`")
+    for path in paths:
+        shard = torch.load(path, weights_only=True)
+        transcripts = map(_by_character, shard["texts"])
+        yield from map(Lesson, transcripts, shard["emissions"], shard["features"])

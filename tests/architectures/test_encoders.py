@@ -1,0 +1,130 @@
+import pytest
+import spacy
+import torch
+from support import (
+    CHAT,
+    MARKED,
+    TINY,
+    by_utterance,
+    fit,
+    marked_examples,
+    model_config,
+    new_pipeline,
+    scores,
+)
+
+from spacy_dpr import errors
+from spacy_dpr.wrapping import network_of
+
+PAPER = {
+    "@architectures": "spacy_dpr.PaperEncoder.v1",
+    **{"word_width": 16, "width": 32, "depth": 1, "hidden": 32, "mixed_precision": False},
+}
+CNN = {
+    "@architectures": "spacy.HashEmbedCNN.v2",
+    **{"width": 32, "depth": 2, "embed_size": 300, "window_size": 1, "maxout_pieces": 2},
+    **{"subword_features": False, "pretrained_vectors": False},
+}
+
+
+@pytest.fixture
+def encoders(request):
+    def bert():
+        name = request.getfixturevalue("tiny_bert")
+        return {"@architectures": "spacy_dpr.BertEncoder.v1", "name": name, "layers": 1, "rank": 4}
+
+    return {"paper": lambda: PAPER, "tok2vec": lambda: CNN, "bert": bert}
+
+
+@pytest.mark.parametrize("name", ["paper", "bert", "tok2vec"])
+def test_each_encoder_overfits_saves_and_keeps_the_components_promises(name, encoders, tmp_path):
+    nlp = new_pipeline(encoders[name]())
+    fit(nlp, marked_examples(nlp), steps=150)
+    nlp.to_disk(tmp_path)
+    nlp = spacy.load(tmp_path)
+    assert nlp.evaluate(marked_examples(nlp))["dpr_f"] == 1
+    assert [doc.text for doc in nlp.pipe(["", "\n", "。"])] == ["", "\n", "。"]
+
+    pipe = nlp.get_pipe("dropped_pronouns")
+    pipe.threshold = 0
+    alone = scores(nlp(CHAT))
+    renamed = CHAT.replace("A\t", "我\t")
+    assert scores(next(nlp.pipe([renamed, "走" * 700, "好"]))) == pytest.approx(alone, abs=1e-3)
+    assert len(by_utterance(nlp("走" * 700))) == 701
+
+    pipe.lookahead = 0
+    opening = scores(nlp("\n".join(CHAT.split("\n")[:2])))
+    assert scores(nlp(CHAT))[: len(opening)] == pytest.approx(opening, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("switches", "horizontal", "vertical"),
+    [({"chains": "none"}, False, False), ({"chains": "horizontal"}, True, False), ({}, True, True)],
+)
+def test_chain_switches_decide_which_transitions_learn(switches, horizontal, vertical):
+    nlp = new_pipeline(TINY, **switches)
+    losses = fit(nlp, marked_examples(nlp), steps=10)
+    gcrf = network_of(nlp.get_pipe("dropped_pronouns").model.layers[-1]).gcrf
+    learned = [bool(matrix.abs().max() > 1e-4) for matrix in (gcrf.horizontal, gcrf.vertical)]
+    assert learned == [horizontal, vertical]
+    assert losses[-1] < losses[0]
+
+
+@pytest.mark.parametrize(("refine", "label"), [(True, "你"), (False, "pleonastic")])
+def test_refinement_reads_overt_pronouns_across_interjections(refine, label):
+    nlp = new_pipeline(TINY, refine=refine)
+    fit(nlp, marked_examples(nlp), steps=0)
+    pipe = nlp.get_pipe("dropped_pronouns")
+    vertical = network_of(pipe.model.layers[-1]).gcrf.vertical
+    ids = {label: index for index, label in enumerate(pipe.labels, 1)}
+    with torch.no_grad():
+        vertical[:, ids["pleonastic"]] = 20
+        vertical[ids["我"], ids["你"]] = 25
+    assert by_utterance(nlp("我到了\n哈哈\n走吧"))[-1] == (2, label)
+
+
+def listening_pipeline(kind, request):
+    spacy.util.fix_random_seed(0)
+    nlp = spacy.blank("zh")
+    if kind == "tok2vec":
+        nlp.add_pipe("tok2vec", config={"model": CNN})
+        listener = {"@architectures": "spacy.Tok2VecListener.v1", "width": 32, "upstream": "*"}
+    else:
+        nlp.add_pipe(
+            "transformer", config={"model": {"name": request.getfixturevalue("tiny_bert")}}
+        )
+        listener = {
+            "@architectures": "spacy-transformers.TransformerListener.v1",
+            "pooling": {"@layers": "reduce_mean.v1"},
+        }
+    nlp.add_pipe("dropped_pronouns", config={"model": model_config(listener)})
+    return nlp
+
+
+@pytest.mark.parametrize("kind", ["tok2vec", "transformer"])
+def test_a_listener_trains_and_fails_loudly_without_its_upstream(kind, request):
+    nlp = listening_pipeline(kind, request)
+    fit(nlp, marked_examples(nlp, MARKED), steps=150, rate=0.005)
+    assert nlp.evaluate(marked_examples(nlp))["dpr_f"] == 1
+    assert [doc.text for doc in nlp.pipe(["", "走"])] == ["", "走"]
+    assert nlp("")._.dropped_pronouns == []
+    with pytest.raises(ValueError, match="missing or disabled"):
+        nlp("走吧", disable=[kind])
+    nlp.get_pipe("dropped_pronouns").lookahead = 0
+    with pytest.raises(ValueError, match="lookahead cannot"):
+        nlp("走吧")
+
+
+def test_a_missing_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setattr(errors, "find_spec", lambda module: None)
+    nlp = spacy.blank("zh")
+    nlp.add_pipe("dropped_pronouns", config={"weights": "accurate"})
+    with pytest.raises(RuntimeError, match=r'pip install ".\[accurate\]"'):
+        nlp("走吧")
+
+
+def test_an_unreachable_base_model_says_what_to_do(tmp_path):
+    pytest.importorskip("peft")
+    nlp = new_pipeline({"@architectures": "spacy_dpr.BertEncoder.v1", "name": str(tmp_path)})
+    with pytest.raises(RuntimeError, match=r"cannot load the base model.*HF_HOME"):
+        fit(nlp, marked_examples(nlp))

@@ -1,0 +1,51 @@
+import pytest
+import spacy
+from hypothesis import settings
+from support import TINY, fit, marked_examples, new_pipeline
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    nlp = spacy.blank("zh")
+    nlp.add_pipe("dropped_pronouns")
+    return nlp
+
+
+@pytest.fixture(scope="session")
+def overfit():
+    nlp = new_pipeline(TINY)
+    fit(nlp, marked_examples(nlp))
+    return nlp
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """A folder with a random two-layer BERT that knows the test sentences' characters."""
+    transformers = pytest.importorskip("transformers")
+    from support import MARKED
+
+    folder = tmp_path_factory.mktemp("bert")
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *sorted(set(MARKED + "，？/") - set(" \t\n")),
+    ]
+    config = transformers.BertConfig(
+        vocab_size=len(pieces),
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+        initializer_range=0.2,
+    )
+    spacy.util.fix_random_seed(0)
+    transformers.BertModel(config).save_pretrained(folder)
+    vocab = {piece: index for index, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocab=vocab).save_pretrained(folder)
+    return str(folder)

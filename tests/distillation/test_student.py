@@ -1,0 +1,58 @@
+import pytest
+import torch
+from support import MARKED, TINY, fit, marked_examples, new_pipeline
+
+from spacy_dpr.distillation import lessons, student
+from spacy_dpr.formats import marked
+from spacy_dpr.wrapping import network_of
+
+TEXT = list(marked.parse(MARKED, "sample"))
+
+
+@pytest.fixture(scope="module")
+def folder(overfit, tmp_path_factory):
+    path = tmp_path_factory.mktemp("lessons")
+    lessons.record_lessons(overfit.get_pipe("dropped_pronouns"), TEXT, path)
+    return path
+
+
+def new_student(teacher):
+    nlp = new_pipeline(TINY)
+    fit(nlp, marked_examples(nlp), steps=0)
+    heads = (
+        network_of(each.get_pipe("dropped_pronouns").model.layers[-1]) for each in (nlp, teacher)
+    )
+    next(heads).gcrf.load_state_dict(next(heads).gcrf.state_dict())
+    return nlp
+
+
+def test_the_student_learns_the_teachers_labels(overfit, folder, tmp_path):
+    nlp, recipe = (
+        new_student(overfit),
+        student.Recipe(steps=150, learn_rate=0.02, no_speakers=0, dropout=0),
+    )
+    student.distil(
+        nlp.get_pipe("dropped_pronouns"),
+        list(lessons.read_lessons(folder)),
+        recipe,
+        tmp_path / "state.pt",
+    )
+    assert nlp.evaluate(marked_examples(nlp))["dpr_f"] == 1
+
+    resumed = new_student(overfit)
+    student.distil(
+        resumed.get_pipe("dropped_pronouns"),
+        list(lessons.read_lessons(folder)),
+        recipe,
+        tmp_path / "state.pt",
+    )
+    encoders = (
+        network_of(each.get_pipe("dropped_pronouns").model.layers[0]) for each in (nlp, resumed)
+    )
+    torch.testing.assert_close(*(encoder.state_dict() for encoder in encoders))
+
+
+def test_finished_shards_are_not_redone(overfit, folder, monkeypatch):
+    monkeypatch.setattr(lessons, "_read", None)
+    lessons.record_lessons(overfit.get_pipe("dropped_pronouns"), TEXT, folder)
+    assert len(list(lessons.read_lessons(folder))) == len(TEXT)

@@ -1,0 +1,91 @@
+"""Sample data and small helpers for the tests."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import spacy
+from spacy.training import Example
+from thinc.api import Adam
+
+from spacy_dpr.formats import marked
+from spacy_dpr.gold import to_gold_doc
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(
+    not (SHARED / "data").is_dir(), reason="needs a local copy of the public corpora"
+)
+
+# The last two conversations differ in their speakers alone.
+MARKED = """\
+[doc]
+A\t<你>到哪儿了？
+B\t<我>刚下地铁，<我>马上到
+A\t<previous_utterance>好，我在门口等<你>
+[doc]
+<pleonastic>下雨了 <我的>伞忘带了
+谢谢<你> 再见
+[doc]
+A\t票买好了
+A\t<我>明天出发
+[doc]
+A\t票买好了
+B\t<你>明天出发
+"""
+
+CHAT = (
+    "A\t周末有空吗？想约你去爬山\nB\t去不了，前天把脚崴了\nA\t去医院看了吗？\n"
+    "B\t看了，医生说得休息两周\nA\t那就别乱跑了\nB\t嗯，到楼下了给我打电话"
+)
+
+FAST = {"@architectures": "spacy_dpr.FastEncoder.v1", "width": 32, "depth": 1, "hidden": 32}
+TINY = FAST | {"pairs": 211, "mixed_precision": False}
+
+
+def new_pipeline(encoder, segmenter="char", **model):
+    spacy.util.fix_random_seed(0)
+    nlp = spacy.blank("zh", config={"nlp": {"tokenizer": {"segmenter": segmenter}}})
+    nlp.add_pipe("dropped_pronouns", config={"model": model_config(encoder, **model)})
+    return nlp
+
+
+def model_config(encoder, **model):
+    return {
+        "@architectures": "spacy_dpr.TransformerGCRF.v1",
+        "encoder": encoder,
+        "hidden": 32,
+        **model,
+    }
+
+
+def marked_examples(nlp, text=MARKED):
+    docs = [to_gold_doc(nlp.vocab, each) for each in marked.parse(text, "sample")]
+    return [Example(nlp.make_doc(doc.text), doc) for doc in docs]
+
+
+def fit(nlp, examples, steps=120, rate=0.01):
+    nlp.initialize(lambda: examples)
+    optimizer = Adam(rate, use_averages=False)
+    return [nlp.update(examples, sgd=optimizer)["dropped_pronouns"] for _ in range(steps)]
+
+
+def found(doc):
+    return [(record.offset, record.label) for record in doc._.dropped_pronouns]
+
+
+def by_utterance(doc):
+    return [(record.utterance, record.label) for record in doc._.dropped_pronouns]
+
+
+def scores(doc):
+    return [record.score for record in doc._.dropped_pronouns]
+
+
+def python(*args, executable=sys.executable, timeout=300, **kwargs):
+    """Run Python in a new process, and return its output if it succeeds."""
+    command = [str(executable), *map(str, args)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **kwargs)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
