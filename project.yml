@@ -74,8 +74,9 @@ commands:
       - >-
         python -m spacy_dpr.cli.steps assemble assets/corpus/original assets/corpus/labels
         assets/public corpus/full
+      - "python -m spacy_dpr.cli.steps split assets/corpus/original/steered corpus/steered"
     deps: ["assets/corpus"]
-    outputs: ["corpus/core", "corpus/full"]
+    outputs: ["corpus/core", "corpus/full", "corpus/steered"]
 
   - name: open-dialogue
     help: "Gather the unlabelled public dialogue, with pronouns projected from MSCTD's English"
@@ -92,3 +93,87 @@ commands:
         --gpu-id=${vars.gpu_id} --set training.max_steps=500 --set training.eval_frequency=500
     deps: ["corpus/core", "configs/accurate.cfg"]
     outputs: ["training/teacher-core/model-last"]
+
+  - name: teacher
+    help: "Go on with the whole corpus, drawing more often from its steered part"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps train configs/accurate.cfg corpus/full training/teacher
+        --gpu-id=${vars.gpu_id} --set training.max_steps=650 --set training.eval_frequency=650
+        --set initialize.components.dropped_pronouns.source=training/teacher-core/model-last
+        --set paths.extra=corpus/steered/train.spacy --set corpora.train.extra_share=0.35
+        --set training.optimizer.learn_rate.initial_rate=0.0007 --set system.seed=1
+        --set corpora.train.deletion=0.2
+    deps: ["corpus/full", "training/teacher-core/model-last"]
+    outputs: ["training/teacher/model-last"]
+
+  - name: teach
+    help: "Record the teacher's reading of the corpus and of all the open dialogue"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps teach corpus/lessons --teacher training/teacher/model-last
+        --gpu-id=${vars.gpu_id} --text corpus/full/train.spacy corpus/open.spacy
+    deps: ["corpus/full", "corpus/open.spacy", "training/teacher/model-last"]
+    outputs: ["corpus/lessons"]
+
+  - name: distil
+    help: "Train the fast encoder on those lessons, starting from BERT's character embeddings"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps distil configs/fast.cfg corpus/full training/distilled
+        --teacher training/teacher/model-last --lessons corpus/lessons --steps 8000
+        --gpu-id=${vars.gpu_id}
+        --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
+    deps: ["corpus/lessons", "configs/fast.cfg"]
+    outputs: ["training/distilled"]
+
+  - name: student
+    help: "Tune the distilled model on the corpus"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps train configs/fast.cfg corpus/full training/student
+        --gpu-id=${vars.gpu_id} --set training.max_steps=400 --set training.eval_frequency=400
+        --set initialize.components.dropped_pronouns.source=training/distilled
+        --set training.optimizer.learn_rate.initial_rate=0.0002 --set training.dropout=0.06
+    deps: ["corpus/full", "training/distilled"]
+    outputs: ["training/student/model-last"]
+
+  - name: ship
+    help: "Write both models into the package, each with a tuned threshold"
+    script:
+      - "python -m spacy_dpr.cli.steps export training/student/model-last spacy_dpr/weights/fast"
+      - "python -m spacy_dpr.cli.steps export training/teacher/model-last spacy_dpr/weights/accurate"
+
+  - name: report
+    help: "Measure the shipped weights, for the model card"
+    script:
+      - "python -m spacy_dpr.cli.steps report assets/public assets/chat-test metrics"
+
+  - name: curve
+    help: "Train the fast encoder from the corpus alone, on more and more of it"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps train configs/fast.cfg corpus/full training/curve-10000
+        --set paths.train=corpus/core/train-10000.spacy --set training.max_steps=500
+        --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
+      - >-
+        python -m spacy_dpr.cli.steps train configs/fast.cfg corpus/full training/curve-20000
+        --set paths.train=corpus/core/train-20000.spacy --set training.max_steps=500
+        --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
+      - >-
+        python -m spacy_dpr.cli.steps train configs/fast.cfg corpus/full training/curve-full
+        --set paths.train=corpus/full/train.spacy --set training.max_steps=500
+        --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
+      - >-
+        python -m spacy_dpr.cli.steps compare assets/public corpus/full/dev.spacy
+        training/curve-10000/model-last training/curve-20000/model-last training/curve-full/model-last
+
+  - name: mzprt
+    help: "Fine-tune on mZPRT's development split. Its licence allows research use only"
+    script:
+      - "python -m spacy_dpr.cli.steps mzprt assets/public corpus/mzprt"
+      - >-
+        python -m spacy_dpr.cli.steps train configs/finetune.cfg corpus/mzprt training/mzprt
+        --gpu-id=${vars.gpu_id} --set training.max_steps=${vars.max_steps}
+        --set 'initialize.components.dropped_pronouns.source=${vars.source}'
+      - "python -m spacy_dpr.cli.steps tune training/mzprt/model-best corpus/mzprt/dev.spacy --gpu-id=${vars.gpu_id}"

@@ -83,6 +83,7 @@ def distil_student(args: Namespace) -> None:
 
 def tune(args: Namespace) -> None:
     """Store the threshold with the best F on development data in a pipeline."""
+    use_gpu(args.gpu_id)
     nlp = load_pipeline(args.pipeline, threshold=THRESHOLDS[0])
     component, gold = component_of(nlp), read_labelled(args.dev)
     lines = Comparison.of(gold, predict(nlp, gold)).lines
@@ -123,7 +124,7 @@ def add_to(add: AddCommand) -> None:
     for parser in (tuning, exporting):
         parser.add_argument("pipeline", type=Path)
     tuning.add_argument("dev", type=Path)
-    for parser in (training, teaching, distilling):
+    for parser in (training, teaching, distilling, tuning):
         parser.add_argument("--gpu-id", type=int, default=-1)
     for parser in (training, teaching, distilling, exporting):
         parser.add_argument("output", type=Path)
