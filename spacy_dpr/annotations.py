@@ -2,18 +2,22 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Token
 
 from .characters import traditional_balance
-from .dialogue import Mark, Turn, insert
+from .dialogue import Mark, Turn
 from .labels import written_form
+from .restoration import Restoration
 from .turns import text_of, token_edges, turns_of
 
 _BEFORE, _AFTER = "dropped_pronoun", "dropped_pronoun_after"
 _SCORES = {_BEFORE: "_dropped_pronoun_score", _AFTER: "_dropped_pronoun_after_score"}
+_CAUSAL = ("._.", "_dropped_pronouns_causal", 0, None)
 _WORD_END = re.compile(r"\s|\Z")
 
 
@@ -31,40 +35,48 @@ class DroppedPronoun:
     speaker: str | None
 
 
-def _stored(doc: Doc, names: Iterable[str]) -> list[tuple[str, str, int, None]]:
-    """Return the `user_data` keys of token extensions, without a loop over every token."""
+def _user_data(doc: Doc) -> dict[Any, Any]:
+    """A token extension's key is ("._.", name, the token's offset, None)."""
+    return doc.user_data
+
+
+def _stored(doc: Doc, names: Container[str]) -> list[tuple[str, str, int, None]]:
+    """Return the keys of token extensions, without a loop over every token."""
     return [
         key
-        for key in doc.user_data
+        for key in _user_data(doc)
         if isinstance(key, tuple) and len(key) == 4 and key[0] == "._." and key[1] in names
     ]
 
 
-def set_marks(doc: Doc, marks: Iterable[Mark]) -> None:
-    """Replace the Doc's predictions."""
-    for key in _stored(doc, {*_SCORES, *_SCORES.values()}):
-        del doc.user_data[key]
+def set_marks(doc: Doc, marks: Iterable[Mark], *, causal: bool = False) -> None:
+    """Replace the Doc's predictions. If `causal`, later turns do not decide a turn's script."""
+    data = _user_data(doc)
+    for key in _stored(doc, {*_SCORES, *_SCORES.values(), _CAUSAL[1]}):
+        del data[key]
+    if causal:
+        data[_CAUSAL] = True
     starts, _ = token_edges(doc)
     for mark in marks:
         index = int(starts.searchsorted(mark.offset))
         before = index < len(doc) and starts[index] == mark.offset and not doc[index].is_space
         name, token = (_BEFORE, doc[index]) if before else (_AFTER, doc[index - 1])
-        doc.user_data["._.", name, token.idx, None] = mark.label
-        doc.user_data["._.", _SCORES[name], token.idx, None] = mark.score
+        data["._.", name, token.idx, None] = mark.label
+        data["._.", _SCORES[name], token.idx, None] = mark.score
 
 
 def _marks(doc: Doc, text: str) -> list[Mark]:
-    starts = set(token_edges(doc)[0].tolist())
+    data, starts = _user_data(doc), set(token_edges(doc)[0].tolist())
     marks = []
     for key in _stored(doc, _SCORES):
         _, name, offset, _ = key
-        score = doc.user_data.get(("._.", _SCORES[name], offset, None)) or 1.0
+        score = data.get(("._.", _SCORES[name], offset, None)) or 1.0
         if name == _AFTER and (end := _WORD_END.search(text, offset)):
             offset = end.start()
         elif offset not in starts:
             continue  # merged into a longer token since
-        if doc.user_data[key] is not None:
-            marks.append(Mark(offset, doc.user_data[key], score))
+        if data[key] is not None:
+            marks.append(Mark(offset, data[key], score))
     return sorted(marks)
 
 
@@ -82,36 +94,62 @@ def get_dropped_pronouns(doc: Doc) -> list[DroppedPronoun]:
     return _records(doc, text, turns_of(doc, text))
 
 
-def traditional_turns(text: str, turns: Sequence[Turn]) -> set[int]:
-    """Return the numbers of the turns in traditional characters.
+class AnnotatedTurn(NamedTuple):
+    """A turn and its predictions, with offsets into the turn's own text."""
 
-    A turn that could be either follows the last that shows its script, or else the first.
-    """
+    turn: Turn
+    text: str
+    marks: tuple[Mark, ...]
+    #: Whether inserted forms are traditional.
+    traditional: bool
+
+    @property
+    def insertions(self) -> list[tuple[int, str]]:
+        return written_forms(self.marks, traditional=self.traditional)
+
+
+def written_forms(marks: Iterable[Mark], *, traditional: bool) -> list[tuple[int, str]]:
+    """Return the offset and text of each mark that is written out."""
+    forms = ((mark.offset, written_form(mark.label, traditional=traditional)) for mark in marks)
+    return [(offset, form) for offset, form in forms if form]
+
+
+def annotated_turns(doc: Doc) -> list[AnnotatedTurn]:
+    """A turn that could be in either script follows the last that shows one, or else the first."""
+    text = text_of(doc)
+    turns = turns_of(doc, text)
+    marks = defaultdict(list)
+    starts = {turn.number: turn.start for turn in turns}
+    for each in _records(doc, text, turns):
+        marks[each.utterance].append(
+            Mark(each.offset - starts[each.utterance], each.label, each.score)
+        )
     balances = [traditional_balance(text[turn.start : turn.end]) for turn in turns]
-    current = next(filter(None, balances), 0)
-    numbers = set()
+    current = 0 if _CAUSAL in doc.user_data else next(filter(None, balances), 0)
+    annotated = []
     for turn, balance in zip(turns, balances, strict=True):
         current = balance or current
-        if current > 0:
-            numbers.add(turn.number)
-    return numbers
+        own = tuple(marks[turn.number])
+        annotated.append(AnnotatedTurn(turn, text[turn.start : turn.end], own, current > 0))
+    return annotated
+
+
+def get_restoration(doc: Doc) -> Restoration:
+    insertions = (
+        (each.turn.start + offset, form)
+        for each in annotated_turns(doc)
+        for offset, form in each.insertions
+    )
+    return Restoration(text_of(doc), tuple(insertions))
 
 
 def get_restored_text(doc: Doc) -> str:
-    text = text_of(doc)
-    turns = turns_of(doc, text)
-    traditional = traditional_turns(text, turns)
-    return insert(
-        text,
-        (
-            (record.offset, written_form(record.label, traditional=record.utterance in traditional))
-            for record in _records(doc, text, turns)
-        ),
-    )
+    return get_restoration(doc).text
 
 
 def register_extensions() -> None:
     for name in (_BEFORE, _AFTER):
         Token.set_extension(name, default=None, force=True)
     Doc.set_extension("dropped_pronouns", getter=get_dropped_pronouns, force=True)
+    Doc.set_extension("restoration", getter=get_restoration, force=True)
     Doc.set_extension("restored_text", getter=get_restored_text, force=True)

@@ -1,5 +1,6 @@
 """Character folding, and telling traditional text from simplified."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -43,6 +44,10 @@ def fold(text: str) -> str:
     characters and those past the Basic Multilingual Plane (emoji) become U+FFFD.
     """
     return text.translate(_FOLDS)
+
+
+def has_chinese(text: str) -> bool:
+    return re.search("[\u3400-\u9fff\U00020000-\U0003ffff]", text) is not None
 
 
 @cache

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,9 @@ from thinc.api import Model, Optimizer, noop, set_dropout_rate
 
 from . import scoring, storage
 from .annotations import register_extensions, set_marks
-from .architectures.model import Request, cut_windows, plan_batches
-from .batching import Batch
+from .architectures.model import Request, add_output, cut_windows, plan_batches
+from .batching import Batch, Item
+from .choosing import choose_marks
 from .dialogue import Mark
 from .errors import InputError, MissingDependencyError
 from .gold import allowed_labels, example_gold
@@ -71,46 +73,52 @@ class DroppedPronouns(TrainablePipe):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        if self._ready or self._shipped is None or self.cfg["labels"]:
+        if self._ready or self._shipped is None:
             return tuple(self.cfg["labels"])
-        return tuple(self._shipped_cfg()["labels"])
+        # spacy.load asks before it reads the saved weights, and must not need the shipped ones.
+        with suppress(InputError):
+            return tuple(self._shipped_cfg()["labels"])
+        return ()
 
     @property
     def label_data(self) -> list[str]:
         return list(self.labels)
 
     def add_label(self, label: str) -> int:
-        """Add a label before `initialize`. Return 0 if it was there already."""
+        """Add a label, to trained weights too. Return 0 if it was there already."""
         if not isinstance(label, str) or not label:
             raise InputError(f"expected a label as a non-empty str, got {label!r}")
+        if self._shipped is not None:
+            self.ensure_ready()
         if label in self.cfg["labels"]:
             return 0
         if self._ready:
-            raise InputError(f"cannot add the label {label!r} to a trained model")
+            add_output(self.model)
         self.cfg["labels"].append(label)
         return 1
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Mark]]:
         """Return each Doc's pronouns, without changing it."""
-        self._ensure_ready()
-        docs, labels = list(docs), self.labels
-        threshold = self.cfg["threshold"] if self.threshold is None else self.threshold
+        self.ensure_ready()
+        docs = list(docs)
         marks: list[list[Mark]] = [[] for _ in docs]
         transcripts = dict(enumerate(map(transcript_of, docs)))
         for batch in plan_batches(self.model, docs, transcripts, self.lookahead):
-            output = self.model.predict(Request(batch, labels, best_path=threshold is None))
-            for item, core, marginals in batch.cores(self.model.ops.to_numpy(output)):
-                offsets = item.transcript.offsets[core]
-                best, scores = marginals[:, 1:].argmax(1), marginals[:, 1:].max(1)
-                marks[item.doc] += (
-                    Mark(int(offsets[slot]), labels[best[slot]], float(scores[slot]))
-                    for slot in np.flatnonzero((scores >= (threshold or 0)) & (scores > 0))
-                )
+            for item, found in self.decode(batch):
+                marks[item.doc] += found
         return [sorted(own) for own in marks]
+
+    def decode(self, batch: Batch) -> Iterator[tuple[Item, list[Mark]]]:
+        """Yield each window with the pronouns in its core."""
+        labels = self.labels
+        threshold = self.cfg["threshold"] if self.threshold is None else self.threshold
+        output = self.model.predict(Request(batch, labels, best_path=threshold is None))
+        for item, core, marginals in batch.cores(self.model.ops.to_numpy(output)):
+            yield item, choose_marks(item.transcript, core, marginals, labels, threshold or 0)
 
     def set_annotations(self, docs: Iterable[Doc], scores: Iterable[list[Mark]]) -> None:
         for doc, marks in zip(docs, scores, strict=True):
-            set_marks(doc, marks)
+            set_marks(doc, marks, causal=self.lookahead == 0)
 
     def update(
         self,
@@ -125,7 +133,7 @@ class DroppedPronouns(TrainablePipe):
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
         validate_examples(examples, "DroppedPronouns.update")
-        self._ensure_ready()
+        self.ensure_ready()
         set_dropout_rate(self.model, drop)
         docs = [example.predicted for example in examples]
         transcripts, targets = {}, {}
@@ -164,24 +172,23 @@ class DroppedPronouns(TrainablePipe):
         corpus: A reader whose examples replace `get_examples`, which a stream cuts short.
         """
         validate_get_examples(get_examples, "DroppedPronouns.initialize")
-        if source is not None:
-            self._load_folder(storage.source_folder(source, self.name))
-        else:
-            examples = get_examples() if corpus is None else corpus(nlp)
-            if not self._start_afresh(examples, labels or []):
-                return
-        if threshold is not None:
-            self.cfg["threshold"] = checked_threshold(threshold)
-
-    def _start_afresh(self, examples: Iterable[Example], labels: list[str]) -> bool:
-        docs, found = [], set(labels)
-        for example in examples:
+        docs, found = [], set(labels or [])
+        for example in get_examples() if corpus is None else corpus(nlp):
             docs.append(example.predicted)
             if gold := example_gold(example):
                 found.update(mark.label for mark in gold.marks)
-        if not found and (self._ready or (self._shipped and not self.cfg["labels"])):
-            return False
-        found.update([] if self._ready else self.cfg["labels"])
+        if source is not None:
+            self._load_folder(storage.source_folder(source, self.name))
+            for label in sorted(found - {UNNAMED}):
+                self.add_label(label)
+        elif found or not (self._ready or self._shipped):
+            self._start_afresh(docs, found if self._ready else found.union(self.cfg["labels"]))
+        else:
+            return
+        if threshold is not None:
+            self.cfg["threshold"] = checked_threshold(threshold)
+
+    def _start_afresh(self, docs: list[Doc], found: set[str]) -> None:
         if not found:
             raise InputError(
                 f'no labels to learn: gold goes in doc.spans["{NAME}"], '
@@ -198,13 +205,12 @@ class DroppedPronouns(TrainablePipe):
         self.model.initialize(X=Request(Batch(docs, items), ordered))
         self.cfg.update(labels=ordered, threshold=None)
         self._ready = True
-        return True
 
     def _shipped_cfg(self) -> dict[str, Any]:
         folder = storage.SHIPPED_FOLDER / str(self._shipped)
         return storage.parse_cfg(storage.read_parts(folder, ("cfg",))["cfg"], str(folder))
 
-    def _ensure_ready(self) -> None:
+    def ensure_ready(self) -> None:
         if _Process.forked:
             # OpenMP's threads do not survive a fork, and waiting for them would hang.
             torch.set_num_threads(1)
@@ -246,7 +252,7 @@ class DroppedPronouns(TrainablePipe):
     def parts(self) -> dict[str, bytes]:
         """An untrained model is saved as no bytes."""
         if self._shipped is not None:
-            self._ensure_ready()
+            self.ensure_ready()
         cfg = json.dumps(self.cfg, ensure_ascii=False).encode()
         return {"cfg": cfg, "model": self.model.to_bytes() if self._ready else b""}
 
@@ -293,6 +299,7 @@ def checked_lookahead(lookahead: Any) -> int | None:
         "token._.dropped_pronoun_after",
         "doc._.dropped_pronouns",
         "doc._.restored_text",
+        "doc._.restoration",
     ],
     default_config={
         "model": None,

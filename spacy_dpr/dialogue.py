@@ -71,7 +71,7 @@ def find_turns(text: str) -> Iterator[Turn]:
 def speaker_prefix(utterance: Utterance) -> str:
     """Return what must precede the text for `find_turns` to read the utterance back."""
     if utterance.speaker:
-        return f"{utterance.speaker}\t"
+        return re.sub("[\t\r\n]", " ", utterance.speaker) + "\t"
     return "\t" if "\t" in utterance.text else ""
 
 

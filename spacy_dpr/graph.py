@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,11 +32,19 @@ _OVERT = re.compile(OVERT_PATTERN)
 _INTERJECTION = re.compile(
     "[嗯恩哦噢喔啊呀哎唉诶欸哈呵嘿嘻哼哇咦呃额嗨喂哟呦嗷啧呜嘘呸耶嘛啦吧呢\ufffd]*"
 )
-# Latin words, numbers, URLs, stickers such as [图片], and emoji sequences stay whole.
-_UNBROKEN = re.compile(
-    r"(?:[!-~０-９Ａ-Ｚａ-ｚÀ-ɏ]{2,}|\[[^\[\]\s]{1,6}\]|[\U0001f1e6-\U0001f1ff]{2}"
-    r"|\S(?=[\u0300-\u036f\u200d\u20e3\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]))"
-    r"(?:[\u0300-\u036f\u20e3\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d\S?)*"
+_JOINERS = "\u0300-\u036f\u20e3\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f"
+# No pronoun goes inside these. They are separate patterns because their matches may overlap.
+_UNBROKEN = tuple(
+    map(
+        re.compile,
+        (
+            r"[!-~０-９Ａ-Ｚａ-ｚÀ-ɏ．％]{2,}"  # Latin words and numbers
+            r"|[\d零一二三四五六七八九十百千万萬亿億两]{2,}",
+            r"(?:https?://|www\.)(?:(?<=[/=#])[^\W!-~]+|[!-~])+",
+            r"\[[^\[\]\s]{1,8}\]|\{\\[^{}]{0,300}\}|</?[A-Za-z][^<>]{0,300}>",  # stickers, tags
+            rf"[\U0001f1e6-\U0001f1ff]{{2}}|\S(?:[{_JOINERS}]|\u200d\S?)+",  # emoji, accents
+        ),
+    )
 )
 
 
@@ -76,8 +85,8 @@ def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Tran
 
     is_boundary = np.zeros(len(text) + 1, dtype=bool)
     is_boundary[token_boundaries] = True
-    for turn in turns:
-        for match in _UNBROKEN.finditer(text, turn.start, turn.end):
+    for turn, pattern in product(turns, _UNBROKEN):
+        for match in pattern.finditer(text, turn.start, turn.end):
             is_boundary[match.start() + 1 : match.end()] = False
     is_blank = codes <= ord(" ")
     slots = np.flatnonzero(is_boundary[offsets] & ~(is_blank & np.roll(is_blank, 1)))

@@ -1,5 +1,6 @@
 """Loading a pipeline for a command, and running it on conversations."""
 
+import configparser
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,11 +8,10 @@ from pathlib import Path
 import spacy
 from spacy.language import Language
 
-from .annotations import get_dropped_pronouns
+from .annotations import annotated_turns
 from .component import NAME, DroppedPronouns, checked_lookahead, checked_threshold
-from .dialogue import Conversation, Mark, flatten
+from .dialogue import Conversation, Utterance, flatten
 from .errors import InputError
-from .gold import Gold, to_conversation
 from .storage import SHIPPED
 
 
@@ -44,12 +44,13 @@ def load_pipeline(
             nlp = spacy.load(source)
         except InputError:
             raise
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, KeyError, configparser.Error) as error:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"{source}: cannot load the pipeline: {cause}") from error
     component = component_of(nlp)
     component.threshold = component.threshold if threshold is None else threshold
     component.lookahead = component.lookahead if lookahead is None else lookahead
+    component.ensure_ready()
     # The limit guards the parser and NER. This component's memory is bounded by its windows.
     if nlp.pipe_names == [component.name]:
         nlp.max_length = sys.maxsize
@@ -59,5 +60,7 @@ def load_pipeline(
 def predict(nlp: Language, conversations: Iterable[Conversation]) -> Iterator[Conversation]:
     """Yield each conversation with predicted marks in place of its own."""
     for doc in nlp.pipe(flatten(conversation)[0] for conversation in conversations):
-        marks = [Mark(each.offset, each.label, each.score) for each in get_dropped_pronouns(doc)]
-        yield to_conversation(doc, Gold(marks, "complete"))
+        turns = annotated_turns(doc)
+        yield Conversation(
+            tuple(Utterance(each.text, each.turn.speaker, each.marks) for each in turns)
+        )

@@ -1,9 +1,11 @@
 """The turns of a Doc."""
 
+import struct
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import srsly
 from spacy.attrs import IDX, LENGTH, ORTH, SPACY
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -13,9 +15,11 @@ from .errors import InputError
 from .graph import Ints, Transcript, transcribe
 
 TURNS_KEY = "dropped_pronouns_turns"
+# id, kb_id, label, start, end, start_char, end_char
+_SAVED_SPAN = struct.Struct(">QQQllll")
 
 
-def _read_message(number: int, message: Any) -> tuple[str | None, str]:
+def read_message(number: int, message: Any) -> tuple[str | None, str]:
     if not isinstance(message, Mapping):
         raise InputError(f"message {number}: expected a dict, got {type(message).__name__}")
     if "text" not in message and "content" not in message:
@@ -35,22 +39,18 @@ def make_doc(nlp: Language, messages: Iterable[Mapping[str, Any]]) -> Doc:
     """
     texts, turns, start = [], [], 0
     for number, message in enumerate(messages):
-        speaker, text = _read_message(number, message)
+        speaker, text = read_message(number, message)
         if turn := trimmed_turn(number, start, text, speaker):
             turns.append(turn)
         texts.append(text)
         start += len(text) + 1
     doc = nlp.make_doc("\n".join(texts))
     starts, _ = token_edges(doc)
-    doc.spans[TURNS_KEY] = [
-        Span(
-            doc,
-            *starts.searchsorted([turn.start, turn.end]).tolist(),
-            label=turn.speaker or "",
-            span_id=str(turn.number),
-        )
-        for turn in turns
-    ]
+    spans = []
+    for turn in turns:
+        first, last = starts.searchsorted([turn.start, turn.end]).tolist()
+        spans.append(Span(doc, first, last, label=turn.speaker or "", span_id=str(turn.number)))
+    doc.spans[TURNS_KEY] = spans
     return doc
 
 
@@ -73,10 +73,13 @@ def turns_of(doc: Doc, text: str) -> list[Turn]:
     """Return the turns that `make_doc` stored, or else the lines. `text` is `doc.text`."""
     if TURNS_KEY not in doc.spans:
         return list(find_turns(text))
-    # A span's character offsets outlive retokenizing; its token indices do not.
+    # After retokenizing, a span's token indices are stale and reading it as a Span can fail.
+    # Its character offsets, in the group's saved form, still hold.
+    strings = doc.vocab.strings
+    saved = map(_SAVED_SPAN.unpack, srsly.msgpack_loads(doc.spans[TURNS_KEY].to_bytes())["spans"])
     return [
-        Turn(int(span.id_), span.start_char, span.end_char, span.label_ or None)
-        for span in doc.spans[TURNS_KEY]
+        Turn(int(strings[number]), start, end, strings[speaker] or None)
+        for number, _, speaker, _, _, start, end in saved
     ]
 
 

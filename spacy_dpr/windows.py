@@ -50,11 +50,13 @@ class Windowing:
         if self.size < 1 or min(self.before, self.after) < 0:
             raise ValueError(f"expected a positive window and no negative context, got {self}")
 
-    def cut(self, transcript: Transcript, lookahead: int | None = None) -> Iterator[Window]:
+    def cut(
+        self, transcript: Transcript, lookahead: int | None = None, origin: int = 0
+    ) -> Iterator[Window]:
         """Yield windows whose cores tile the transcript. Later text never moves a core's start.
 
         With `lookahead`, a core stays inside one utterance and its window ends at most that many
-        utterances later.
+        utterances later. The first core starts at `origin`, which is where an earlier one did.
         """
         if not transcript.text:
             return
@@ -65,10 +67,10 @@ class Windowing:
             cuts = measure = transcript.clause_starts.tolist()
         turns = transcript.turns[cuts[:-1]].tolist()
 
-        def reach(origin: int, budget: int) -> int:
-            return bisect_right(measure, measure[origin] + budget) - 1
+        def reach(cut: int, budget: int) -> int:
+            return bisect_right(measure, measure[cut] + budget) - 1
 
-        start = 0
+        start = bisect_left(cuts, origin)
         while start < len(turns):
             # The first window has no context before it, so its core takes that room.
             spare = self.before if start == 0 and not self.in_utterances else 0

@@ -102,6 +102,18 @@ def test_fine_tunes_from_the_shipped_weights(shipped):
     assert found(nlp("去医院看了吗？")) == [(0, "她们")] != found(shipped("去医院看了吗？"))
 
 
+def test_fine_tuning_adds_the_labels_that_the_source_lacks(overfit, tmp_path):
+    overfit.to_disk(tmp_path)
+    nlp = new_pipeline(TINY)
+    examples = marked_examples(nlp, "<她>明天到")
+    nlp.get_pipe("dropped_pronouns").initialize(lambda: examples, source=str(tmp_path))
+    assert f_score(nlp) == 1
+    optimizer = Adam(0.02)
+    for _ in range(40):
+        nlp.update(examples, sgd=optimizer)
+    assert found(nlp("明天到")) == [(0, "她")]
+
+
 def test_loading_leaves_the_hosts_vectors(overfit, tmp_path):
     overfit.get_pipe("dropped_pronouns").to_disk(tmp_path)
     nlp = new_pipeline(TINY)

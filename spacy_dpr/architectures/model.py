@@ -11,9 +11,10 @@ from spacy.util import registry
 from thinc.api import Model, torch2xp, xp2torch
 
 from ..batching import CHAINS, Batch, Item, group_by_length
+from ..errors import InputError
 from ..graph import Transcript
 from ..nn.head import Head
-from ..wrapping import Backprop, device_of, run, set_network
+from ..wrapping import Backprop, device_of, network_of, run, set_network
 from .options import Options, torch_layer
 from .words import adapt_tok2vec, is_listener
 
@@ -99,6 +100,12 @@ def _head_forward(
     return output, lambda gradient: torch2xp(backward(gradient).args[0])
 
 
+def add_output(model: Model) -> None:
+    """Make room for one more label in a trained model."""
+    head = model.layers[-1]
+    set_network(head, network_of(head).with_new_label())
+
+
 def _has_slots(item: Item) -> bool:
     slots = item.slots_in(item.window.core)
     return slots.stop > slots.start
@@ -108,15 +115,22 @@ def _options(model: Model) -> Options:
     return model.get_ref("encoder").attrs["options"]
 
 
+def _is_causal(model: Model, lookahead: int | None) -> bool:
+    """An encoder that can hide later turns keeps its full windows, and so its speed."""
+    return lookahead == 0 and _options(model).causal_share is not None
+
+
 def cut_windows(
-    model: Model, transcripts: dict[int, Transcript], lookahead: int | None = None
+    model: Model, transcripts: dict[int, Transcript], lookahead: int | None = None, origin: int = 0
 ) -> list[Item]:
     """Cut transcripts, keyed by the index of their Doc, into the encoder's windows."""
-    windowing = _options(model).windowing
+    if lookahead is not None and is_listener(model.get_ref("encoder")):
+        raise InputError("lookahead cannot limit a listener, whose upstream reads the whole Doc")
+    limit = None if _is_causal(model, lookahead) else lookahead
     items = (
         Item(index, transcript, window)
         for index, transcript in transcripts.items()
-        for window in windowing.cut(transcript, lookahead)
+        for window in _options(model).windowing.cut(transcript, limit, origin)
     )
     return list(filter(_has_slots, items))
 
@@ -126,15 +140,12 @@ def plan_batches(
     docs: Sequence[Doc],
     transcripts: dict[int, Transcript],
     lookahead: int | None = None,
+    origin: int = 0,
 ) -> Iterator[Batch]:
     """Yield batches of bounded size that cover the transcripts."""
-    options = _options(model)
-    if lookahead is not None and is_listener(model.get_ref("encoder")):
-        raise ValueError("lookahead cannot limit a listener, whose upstream reads the whole Doc")
-    # An encoder that can hide later turns keeps its full windows, and reads each character once.
-    causal = lookahead == 0 and options.causal_share is not None
-    items = cut_windows(model, transcripts, None if causal else lookahead)
-    if options.budget is not None:
-        yield from (Batch(docs, group, causal) for group in group_by_length(items, options.budget))
+    items, budget = cut_windows(model, transcripts, lookahead, origin), _options(model).budget
+    if budget is not None:
+        causal = _is_causal(model, lookahead)
+        yield from (Batch(docs, group, causal) for group in group_by_length(items, budget))
     elif items:
         yield Batch(docs, items)

@@ -132,7 +132,8 @@ def _tok2vec_forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, B
     rows = ops.xp.asarray(indices, dtype="int32")
 
     def backprop(d_slots: Any) -> None:
-        d_vectors = ops.scatter_add(ops.alloc2f(*vectors.shape), rows, ops.as_contig(d_slots))
+        d_vectors = ops.alloc2f(*vectors.shape)
+        ops.scatter_add(d_vectors, rows, ops.as_contig(d_slots))
         ends = np.cumsum([len(doc) for doc in docs])[:-1].tolist()
         backprop_tok2vec(ops.xp.split(d_vectors, ends))
 

@@ -45,7 +45,7 @@ def run(
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (InputError, MissingDependencyError, OSError) as error:
-        print(f"{program}: {error}", file=sys.stderr)
+        note(f"{program}: {error}")
         return 1
     except KeyboardInterrupt:
         return 130
@@ -61,6 +61,10 @@ def add_pipeline_options(parser: ArgumentParser) -> None:
     parser.add_argument("--gpu-id", type=int, default=-1, help="the GPU to use; -1 is the CPU")
 
 
+def add_encoding_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--encoding", help="such as utf-8, gb18030 or big5; detected by default")
+
+
 def pipeline_from(args: Namespace) -> Language:
     use_gpu(args.gpu_id)
     settings: dict[str, Any] = {"threshold": args.threshold, "lookahead": args.lookahead}
@@ -69,7 +73,7 @@ def pipeline_from(args: Namespace) -> Language:
 
 def write_output(path: Path | None, chunks: Iterable[str]) -> None:
     """Write UTF-8 to a file, whole or not at all, or else to standard output."""
-    encoded = (chunk.encode() for chunk in chunks)
+    encoded = (chunk.encode(errors="backslashreplace") for chunk in chunks)
     if path is None or str(path) == "-":
         sys.stdout.buffer.writelines(encoded)
         sys.stdout.buffer.flush()

@@ -5,12 +5,19 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..dialogue import flatten
+from ..dialogue import Conversation, flatten
 from ..errors import InputError
 from ..formats.labelled import read_labelled
+from ..formats.marked import format_line
 from ..pipelines import predict
 from ..scoring import Tally
-from .common import AddCommand, add_pipeline_options, pipeline_from, write_output
+from .common import (
+    AddCommand,
+    add_encoding_option,
+    add_pipeline_options,
+    pipeline_from,
+    write_output,
+)
 
 
 def _table(tally: Tally) -> Iterator[str]:
@@ -31,16 +38,27 @@ def _table(tally: Tally) -> Iterator[str]:
         yield f"{name}{padding}{support:>7}{''.join(f'{100 * value:>7.1f}' for value in values)}\n"
 
 
+def _errors(gold: list[Conversation], predicted: list[Conversation]) -> Iterator[str]:
+    for number, pair in enumerate(zip(gold, predicted, strict=True), 1):
+        lines = zip(pair[0].utterances, pair[1].utterances, strict=True)
+        for index, (wanted, found) in enumerate(lines, 1):
+            if [mark[:2] for mark in wanted.marks] != [mark[:2] for mark in found.marks]:
+                yield f"\nconversation {number}, utterance {index}\n"
+                yield f"  gold   {format_line(wanted)}  found  {format_line(found)}"
+
+
 def evaluate(args: Namespace) -> None:
     """Score the shipped weights or a trained pipeline against marked text or DocBins."""
-    gold = [each for path in args.input for each in read_labelled(path)]
+    gold = [each for path in args.input for each in read_labelled(path, args.encoding)]
     gold = [conversation for conversation in gold if conversation.supervision == "complete"]
     if not gold:
         raise InputError(f"{args.input[0]}: no fully labelled conversation")
-    tally = Tally()
-    for wanted, found in zip(gold, predict(pipeline_from(args), gold), strict=True):
+    tally, predicted = Tally(), list(predict(pipeline_from(args), gold))
+    for wanted, found in zip(gold, predicted, strict=True):
         tally.add(flatten(wanted)[1], flatten(found)[1])
     write_output(None, _table(tally))
+    if args.errors:
+        write_output(None, _errors(gold, predicted))
     if args.output:
         write_output(args.output, [json.dumps(tally.scores(), ensure_ascii=False, indent=2), "\n"])
 
@@ -49,4 +67,6 @@ def add_to(add: AddCommand) -> None:
     parser = add("evaluate", evaluate)
     parser.add_argument("input", type=Path, nargs="+", help="marked files, DocBins or folders")
     parser.add_argument("-o", "--output", type=Path, help="also write the scores as JSON")
+    parser.add_argument("--errors", action="store_true", help="list the utterances with errors")
+    add_encoding_option(parser)
     add_pipeline_options(parser)

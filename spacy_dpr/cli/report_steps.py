@@ -34,7 +34,6 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[
 def _load(source: str) -> tuple[Language, float]:
     """Return a pipeline that predicts down to the lowest threshold, and its own default."""
     nlp = load_pipeline(source, threshold=THRESHOLDS[0])
-    nlp("")
     return nlp, component_of(nlp).cfg["threshold"] or 0.5
 
 
@@ -96,7 +95,8 @@ def _plot(curves: dict[str, Comparison], path: Path) -> None:
 def report(args: Namespace) -> None:
     """Write the model card's tables and plot for the shipped weights."""
     require_extra("plot", "matplotlib")
-    chat, lines, curves = read_labelled(args.chat), [], {}
+    chat, lines = read_labelled(args.chat), []
+    curves: dict[str, Comparison] = {}
     for weights in SHIPPED:
         nlp, default = _load(weights)
         dev, test = (

@@ -2,32 +2,34 @@
 
 import re
 from argparse import Namespace
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from random import Random
 
 from ..corpus.deletion import delete_pronouns
 from ..corpus.projection import project_conversations
-from ..dialogue import Conversation, Utterance, find_turns
+from ..dialogue import Conversation, Utterance
 from ..errors import InputError
-from ..formats.files import read_text
-from ..formats.marked import SEPARATOR
-from .common import AddCommand
+from ..formats.decoding import open_text, read_text
+from ..formats.pieces import Options
+from ..formats.plain import read_plain
+from .common import AddCommand, add_encoding_option
 from .convert import save
 
 
-def _numbered_conversations(text: str) -> list[dict[int, Utterance]]:
-    """Read plain text. Each utterance is keyed by the index of its line."""
-    conversations: list[dict[int, Utterance]] = [{}]
-    for turn in find_turns(text):
-        if (said := text[turn.start : turn.end]).lower() == SEPARATOR:
-            conversations.append({})
-        else:
-            conversations[-1][turn.number] = Utterance(said, turn.speaker)
-    return list(filter(None, conversations))
-
-
-def _unlabelled(lines: dict[int, Utterance]) -> Conversation:
-    return Conversation(tuple(lines.values()), "partial")
+def _read(path: Path, encoding: str | None) -> tuple[list[Conversation], list[bool]]:
+    """Read plain text. Also say, for each line, whether it is an utterance."""
+    conversations: list[list[Utterance]] = [[]]
+    with open_text(path, encoding) as file:
+        pieces = list(read_plain(file, Options()))
+    for piece in pieces:
+        if piece.separates:
+            conversations.append([])
+        elif piece.utterance:
+            conversations[-1].append(replace(piece.utterance, text=piece.utterance.text.strip()))
+    unlabelled = [Conversation(tuple(each), "partial") for each in conversations if each]
+    return unlabelled, [piece.utterance is not None for piece in pieces]
 
 
 def delete(args: Namespace) -> None:
@@ -35,22 +37,22 @@ def delete(args: Namespace) -> None:
     if not 0 < args.rate <= 1:
         raise InputError(f"expected a rate above 0 and up to 1, got {args.rate}")
     random = Random(args.seed)
-    conversations = map(_unlabelled, _numbered_conversations(read_text(args.input)))
+    conversations, _ = _read(args.input, args.encoding)
     save(args.output, [delete_pronouns(each, args.rate, random) for each in conversations])
 
 
 def project(args: Namespace) -> None:
     """Make partial gold from parallel text, by projecting the English side's pronouns."""
-    texts = [read_text(path) for path in (args.chinese, args.english)]
-    chinese, english = (re.split(r"\r\n|\r|\n", text.rstrip()) for text in texts)
-    if len(chinese) != len(english):
+    conversations, spoken = _read(args.chinese, args.encoding)
+    english = re.split(r"\r\n|\r|\n", read_text(args.english, args.encoding).rstrip())
+    while spoken and not spoken[-1] and len(spoken) > len(english):
+        spoken.pop()
+    if len(spoken) != len(english):
         raise InputError(
-            f"{args.chinese} has {len(chinese)} lines and {args.english} has {len(english)}: "
+            f"{args.chinese} has {len(spoken)} lines and {args.english} has {len(english)}: "
             "expected one translation a line"
         )
-    numbered = _numbered_conversations(texts[0])
-    translations = [english[number] for lines in numbered for number in lines]
-    save(args.output, project_conversations(list(map(_unlabelled, numbered)), translations))
+    save(args.output, project_conversations(conversations, list(compress(english, spoken))))
 
 
 def add_to(add: AddCommand) -> None:
@@ -61,6 +63,7 @@ def add_to(add: AddCommand) -> None:
     projecting.add_argument("chinese", type=Path, help="plain text, [doc] between conversations")
     projecting.add_argument("english", type=Path, help="its translation, line for line")
     for parser in (deleting, projecting):
+        add_encoding_option(parser)
         parser.add_argument(
             "-o", "--output", type=Path, required=True, help="a .spacy file, or marked text"
         )

@@ -18,6 +18,7 @@ from ..errors import InputError
 from ..evaluation import THRESHOLDS, Comparison, best_threshold
 from ..formats.files import write_bytes
 from ..formats.labelled import read_labelled
+from ..labels import LABELS
 from ..pipelines import component_of, load_pipeline, predict, use_gpu
 from ..training import train_resumably
 from ..wrapping import network_of, round_to_half
@@ -99,6 +100,8 @@ def export(args: Namespace) -> None:
     component.cfg.setdefault(
         "model", nlp.config.interpolate()["components"][component.name]["model"]
     )
+    for label in LABELS:
+        component.add_label(label)
     round_to_half(component.model)
     for name, data in component.parts().items():
         write_bytes(args.output / name, data)

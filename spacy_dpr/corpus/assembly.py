@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..dialogue import Conversation, Mark, Utterance
 from ..errors import InputError
-from ..formats.files import read_text
+from ..formats.decoding import read_text
 from ..labels import LABELS
 from .public import Dialogue, read_public
 
@@ -68,7 +68,7 @@ def split(
             f"training needs two different conversations with marks, one of them for development, "
             f"and the data has {len(draws)}: put [doc] between conversations"
         )
-    dev = []
+    dev: list[Conversation] = []
     for conversation in complete:
         number = draw(conversation)
         held_out = number != draws[-1] and (number < dev_share or number == draws[0])

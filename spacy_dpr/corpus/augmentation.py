@@ -15,7 +15,8 @@ _PUNCTUATION = re.compile(
 
 
 def _without_punctuation(utterance: Utterance, filler: str) -> Utterance:
-    text, new_offsets, done = "", [], 0
+    new_offsets: list[int] = []
+    text, done = "", 0
     for match in _PUNCTUATION.finditer(utterance.text):
         new_offsets += range(len(text), len(text) + match.start() - done)
         text += utterance.text[done : match.start()]

@@ -12,7 +12,8 @@ from urllib.parse import quote
 from urllib.request import urlopen
 
 from ..errors import InputError
-from ..formats.files import read_text, write_bytes
+from ..formats.decoding import read_text
+from ..formats.files import write_bytes
 
 GITHUB = "https://raw.githubusercontent.com"
 ATTEMPTS = 3

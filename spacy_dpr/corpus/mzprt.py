@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..dialogue import Conversation, Mark, Utterance
 from ..errors import InputError
-from ..formats.files import read_text
+from ..formats.decoding import read_text
 
 # A mark is followed by its role, with some typos. Other text in angle brackets is a title.
 _MARK = re.compile(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..characters import fold
+from ..characters import fold, has_chinese
 from ..dialogue import Conversation, Mark
 from ..errors import InputError, require_extra
 from ..graph import CLAUSE_ENDS
@@ -50,7 +50,6 @@ _AUXILIARIES = {"do", "did", "does", "are", "is", "can", "will", "would", "could
 _CONJUNCTION = re.compile("但是?|可是|不过|所以|而且|如果|要是|虽然|因为|然后|既然|那么")
 _CHINESE_TOKEN = re.compile(rf"{OVERT_PATTERN}|[0-9a-z]+|\S")
 _ENGLISH_TOKEN = re.compile(r"'?\w+|\S")
-_HAN = re.compile("[\u4e00-\u9fff]")
 
 
 def _english_tokens(text: str) -> list[str]:
@@ -107,7 +106,7 @@ def project(chinese: str, english: str, links: Links) -> tuple[Mark, ...]:
         if any(written in text for written in label[0] + _COUNTERPARTS[label[0]]):
             continue
         anchors = _linked(links, range(index + 1, index + 4) if followed else [index - 1])
-        if not anchors or not _HAN.match(tokens[anchors[0]][0]):
+        if not anchors or not has_chinese(tokens[anchors[0]][0]):
             continue
         start, end = tokens[anchors[0]].start(), tokens[anchors[-1]].end()
         if not followed:

@@ -55,8 +55,8 @@ def _batches(items: list[Item], recipe: Recipe) -> Iterator[Batch]:
 
 
 def _divergence(student: Tensor, teacher: Tensor, temperature: float) -> Tensor:
-    softened = ((scores / temperature).log_softmax(-1) for scores in (student, teacher))
-    return temperature * functional.kl_div(*softened, log_target=True, reduction="batchmean")
+    found, wanted = ((scores / temperature).log_softmax(-1) for scores in (student, teacher))
+    return temperature * functional.kl_div(found, wanted, log_target=True, reduction="batchmean")
 
 
 def distil(

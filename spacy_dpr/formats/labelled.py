@@ -13,7 +13,7 @@ from . import marked
 from .files import write_bytes
 
 
-def read_labelled(path: Path) -> list[Conversation]:
+def read_labelled(path: Path, encoding: str | None = None) -> list[Conversation]:
     """Read a `.spacy` file, a marked file, or every `.spacy` and `.txt` file under a folder."""
     if path.is_dir():
         files = sorted(
@@ -21,8 +21,8 @@ def read_labelled(path: Path) -> list[Conversation]:
         )
         if not files:
             raise InputError(f"{path}: no .txt or .spacy file in this folder")
-        return [conversation for file in files for conversation in read_labelled(file)]
-    return _read_docbin(path) if path.suffix.lower() == ".spacy" else marked.read(path)
+        return [conversation for file in files for conversation in read_labelled(file, encoding)]
+    return _read_docbin(path) if path.suffix.lower() == ".spacy" else marked.read(path, encoding)
 
 
 def _read_docbin(path: Path) -> list[Conversation]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..dialogue import Conversation, Mark, Utterance, speaker_prefix
 from ..errors import InputError
 from ..labels import LABELS, UNNAMED
-from .files import read_text
+from .decoding import read_text
 
 SEPARATOR = "[doc]"
 PARTIAL_SEPARATOR = "[doc partial]"
@@ -42,7 +42,7 @@ def parse_text(marked: str) -> tuple[str, tuple[Mark, ...]]:
 
 
 def _checked_label(written: str) -> str:
-    label = written.replace("們", "们")
+    label = written.replace("們", "们").replace("您", "你").replace("妳", "你")
     if label not in LABELS and label != UNNAMED:
         raise InputError(f"unknown label <{written}>; if it is text, write \\<{written}>")
     return label
@@ -64,15 +64,20 @@ def _escape(match: re.Match[str]) -> str:
     return match[1] * 2 + ("\\<" if match[2] else "")
 
 
+def is_separator(line: str) -> bool:
+    """After a tab, `[doc]` is an utterance."""
+    return line.rstrip().lstrip(" \u3000\xa0\ufeff").lower() in (SEPARATOR, PARTIAL_SEPARATOR)
+
+
 def parse(content: str, place: str) -> Iterator[Conversation]:
     """Read conversations. Blank lines are passed over."""
     utterances: list[Utterance] = []
     partial = False
     for number, line in enumerate([*re.split(r"\r\n|\r|\n", content), SEPARATOR], 1):
-        if (stripped := line.strip().lower()) in (SEPARATOR, PARTIAL_SEPARATOR):
+        if is_separator(line):
             if utterances:
                 yield Conversation(tuple(utterances), "partial" if partial else "complete")
-            utterances, partial = [], stripped == PARTIAL_SEPARATOR
+            utterances, partial = [], PARTIAL_SEPARATOR in line.lower()
             continue
         speaker, marked = line.split("\t", 1) if "\t" in line else ("", line)
         try:
@@ -87,8 +92,8 @@ def parse(content: str, place: str) -> Iterator[Conversation]:
             utterances.append(Utterance(text, speaker.strip() or None, marks))
 
 
-def read(path: Path) -> list[Conversation]:
-    return list(parse(read_text(path), str(path)))
+def read(path: Path, encoding: str | None = None) -> list[Conversation]:
+    return list(parse(read_text(path, encoding), str(path)))
 
 
 def format_conversations(conversations: Iterable[Conversation]) -> Iterator[str]:
@@ -96,4 +101,9 @@ def format_conversations(conversations: Iterable[Conversation]) -> Iterator[str]
     for conversation in conversations:
         yield f"{SEPARATOR if conversation.supervision == 'complete' else PARTIAL_SEPARATOR}\n"
         for utterance in conversation.utterances:
-            yield f"{speaker_prefix(utterance)}{format_text(utterance.text, utterance.marks)}\n"
+            yield format_line(utterance)
+
+
+def format_line(utterance: Utterance) -> str:
+    text = re.sub("[\r\n]", " ", format_text(utterance.text, utterance.marks))
+    return (speaker_prefix(utterance) or "\t" * is_separator(text)) + text + "\n"

@@ -47,6 +47,15 @@ class Head(Network):
             path = self.gcrf.best_path(emissions, forest)[:, None]
             return torch.zeros_like(marginals).scatter(1, path, marginals.gather(1, path))
 
+    @torch.no_grad()
+    def with_new_label(self) -> "Head":
+        """Return a copy with one more label, last, which it does not yet predict."""
+        wider = Head(**self.settings | {"n_labels": self.settings["n_labels"] + 1})
+        for old, new in zip(self.parameters(), wider.parameters(), strict=True):
+            new.zero_()[tuple(map(slice, old.shape))] = old
+        wider.output.bias[-1] = self.output.bias.min() - 4
+        return wider
+
     def emissions(self, vectors: Tensor, kinds: Tensor) -> Tensor:
         hidden = self.dropout(torch.tanh(self.hidden(vectors) + self.kinds(kinds)))
         # Normalising changes no probability, and keeps the sums along long chains small.

@@ -50,7 +50,7 @@ def test_each_encoder_overfits_saves_and_keeps_the_components_promises(name, enc
     alone = scores(nlp(CHAT))
     renamed = CHAT.replace("A\t", "我\t")
     assert scores(next(nlp.pipe([renamed, "走" * 700, "好"]))) == pytest.approx(alone, abs=1e-3)
-    assert len(by_utterance(nlp("走" * 700))) == 701
+    assert nlp("走" * 700)._.dropped_pronouns[-1].offset > 670
 
     pipe.lookahead = 0
     opening = scores(nlp("\n".join(CHAT.split("\n")[:2])))

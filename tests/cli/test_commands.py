@@ -48,6 +48,19 @@ def test_convert_then_evaluate(folder, capsys):
     assert json.loads((folder / "scores.json").read_bytes())["dpr_weighted_f"] == 1
 
 
+def test_the_correction_loop_keeps_literal_marks_and_lists_errors(folder, capsys):
+    (folder / "in.txt").write_text("A\t到哪儿了？\nB\t1<2，写作<我>\\<\n", encoding="utf-8")
+    assert main(["annotate", "in.txt", "--marked", "--labels", "你", "-o", "marked.txt"]) == 0
+    draft = (folder / "marked.txt").read_text("utf-8")
+    (folder / "marked.txt").write_text(draft.replace("<你>到", "<她>到"), encoding="utf-8")
+    assert main(["convert", "marked.txt", "-o", "gold.spacy"]) == 0
+    lines = read_labelled(folder / "gold.spacy")[0].utterances
+    assert [line.text for line in lines] == ["到哪儿了？", "1<2，写作<我>\\<"]
+    assert main(["evaluate", "gold.spacy", "--errors"]) == 0
+    listed = "conversation 1, utterance 1\n  gold   A\t<她>到哪儿了？\n  found  A\t<你>到哪儿了？"
+    assert listed in capsys.readouterr().out
+
+
 def test_delete_pronouns(folder):
     (folder / "in.txt").write_text("A\t我到了\n[doc]\n她呢", encoding="utf-8")
     assert main(["delete-pronouns", "in.txt", "-o", "out.txt", "--rate", "1"]) == 0

@@ -31,7 +31,7 @@ def test_size_and_labels(original):
     real = [marks for table in TABLES for marks in read_label_table(table).values()]
     written = [line.marks for line in utterances(original)]
     assert min(len(real), len(written)) >= 20_000
-    assert {mark.label for marks in real + written for mark in marks} == set(LABELS)
+    assert {mark.label for marks in real + written for mark in marks} == set(LABELS) - {"other"}
 
 
 def test_no_mark_doubles_a_written_pronoun(original):

@@ -1,0 +1,143 @@
+"""Annotating a file's pieces in bounded memory, and writing the results."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..annotations import AnnotatedTurn, annotated_turns
+from ..characters import has_chinese
+from ..dialogue import Utterance, insert
+from ..turns import make_doc
+from . import html, marked
+from .pieces import Piece
+
+#: A longer conversation is read in parts of about this many characters.
+PART = 20_000
+#: Each later part starts with up to this many characters of the one before.
+_CONTEXT = 300
+#: Markup and other fields count towards a part's size at this rate.
+_FILLER_WEIGHT = 0.02
+_PARTS_IN_BATCH = 8
+
+
+class Result(NamedTuple):
+    piece: Piece
+    #: The conversation's index in the file, from 0.
+    conversation: int
+    #: Its text and offsets are those of the piece's utterance. None if the piece has none.
+    turn: AnnotatedTurn | None
+
+
+class _Part(NamedTuple):
+    context: list[Utterance]
+    pieces: list[Piece]
+
+    @property
+    def utterances(self) -> list[Utterance]:
+        return self.context + [piece.utterance for piece in self.pieces if piece.utterance]
+
+
+def _parts(pieces: Iterable[Piece]) -> Iterator[_Part]:
+    part, size, spoken = _Part([], []), 0.0, False
+    for piece in pieces:
+        if (piece.separates and spoken) or size >= PART:
+            yield part
+            context: list[Utterance] = []
+            room = _CONTEXT
+            for utterance in [] if piece.separates else reversed(part.utterances):
+                if (room := room - len(utterance.text)) < 0:
+                    break
+                context.insert(0, utterance)
+            part, size, spoken = _Part(context, []), 0.0, bool(context)
+        part.pieces.append(piece)
+        spoken |= piece.utterance is not None
+        size += len(piece.utterance.text) if piece.utterance else 0
+        size += 1 + _FILLER_WEIGHT * len(piece.raw)
+    yield part
+
+
+def annotate_pieces(
+    nlp: Language, pieces: Iterable[Piece], *, labels: Container[str], n_process: int = 1
+) -> Iterator[Result]:
+    """Yield a result for each piece, in order, with the wanted labels alone."""
+    waiting: deque[_Part] = deque()
+
+    def docs() -> Iterator[Doc]:
+        for part in _parts(pieces):
+            waiting.append(part)
+            yield make_doc(
+                nlp, ({"text": each.text, "speaker": each.speaker} for each in part.utterances)
+            )
+
+    conversation = count = 0
+    for doc in nlp.pipe(docs(), batch_size=_PARTS_IN_BATCH, n_process=n_process):
+        part = waiting.popleft()
+        turns = iter(annotated_turns(doc)[len(part.context) :])
+        for piece in part.pieces:
+            if piece.separates and count:
+                conversation, count = conversation + 1, 0
+            if piece.utterance is None:
+                yield Result(piece, conversation, None)
+                continue
+            turn, text = next(turns), piece.utterance.text
+            indent = len(text) - len(text.lstrip())
+            marks = tuple(
+                mark._replace(offset=mark.offset + indent)
+                for mark in (turn.marks if has_chinese(text) else ())
+                if mark.label in labels
+            )
+            own = turn._replace(turn=turn.turn._replace(number=count), text=text, marks=marks)
+            yield Result(piece, conversation, own)
+            count += 1
+
+
+def _conversations(results: Iterable[Result]) -> Iterator[Iterator[AnnotatedTurn]]:
+    spoken = (result for result in results if result.turn)
+    for _, group in groupby(spoken, lambda result: result.conversation):
+        yield (result.turn for result in group if result.turn)
+
+
+def _write_same(results: Iterable[Result]) -> Iterator[str]:
+    return (piece.restored(turn.insertions) if turn else piece.raw for piece, _, turn in results)
+
+
+def _write_marked(results: Iterable[Result]) -> Iterator[str]:
+    current = 0
+    for piece, conversation, turn in results:
+        if piece.separates and piece.raw:
+            current = conversation
+            yield f"{marked.SEPARATOR}\n"
+        elif turn:
+            if conversation != current:
+                current = conversation
+                yield f"{marked.SEPARATOR}\n"
+            yield marked.format_line(Utterance(turn.text, turn.turn.speaker, turn.marks))
+
+
+def _write_records(results: Iterable[Result]) -> Iterator[str]:
+    for _, conversation, turn in results:
+        if turn:
+            record = {
+                "conversation": conversation,
+                "utterance": turn.turn.number,
+                "speaker": turn.turn.speaker,
+                "text": turn.text,
+                "restored_text": insert(turn.text, turn.insertions),
+                "pronouns": [
+                    mark._asdict() | {"score": round(mark.score, 4)} for mark in turn.marks
+                ],
+            }
+            yield json.dumps(record, ensure_ascii=False) + "\n"
+
+
+WRITERS: dict[str, Callable[[Iterable[Result]], Iterator[str]]] = {
+    "same": _write_same,
+    "marked": _write_marked,
+    "jsonl": _write_records,
+    "html": lambda results: html.page(_conversations(results)),
+}

@@ -1,0 +1,89 @@
+import json
+from pathlib import Path
+
+import pysubs2
+import pytest
+
+from spacy_dpr.cli import annotate, main
+
+SRT = "1\n00:00:01,000 --> 00:00:02,000\n{\\an8}<i>到哪儿了？</i>\nWhere are you?\n"
+
+
+@pytest.fixture(autouse=True)
+def inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in/season").mkdir(parents=True)
+    Path("in/season/a.srt").write_text(SRT, encoding="utf-8")
+    Path("in/b.csv").write_text("发送人;内容\n甲;到哪儿了？\n", encoding="gb18030")
+    Path("in/cover.png").write_bytes(b"\0")
+
+
+def test_a_folder_is_mirrored():
+    assert main(["annotate", "in", "-o", "out"]) == 0
+    assert Path("out/b.csv").read_text("utf-8") == "\ufeff发送人;内容\n甲;你到哪儿了？\n"
+    assert Path("out/season/a.srt").read_text("utf-8") == SRT.replace("到", "你到")
+    assert pysubs2.load("out/season/a.srt")[0].end == 2000
+    assert main(["annotate", "in", "-o", "pages", "--to", "html"]) == 0
+    assert "<mark>你<sub>" in Path("pages/season/a.srt.html").read_text("utf-8")
+
+
+def test_records_and_label_filter(capsys):
+    assert main(["annotate", "in/b.csv", "--to", "jsonl"]) == 0
+    record = json.loads(capsys.readouterr().out)
+    assert record.pop("pronouns")[0].items() >= {"offset": 0, "label": "你"}.items()
+    assert record == {
+        "conversation": 0,
+        "utterance": 0,
+        "speaker": "甲",
+        "text": "到哪儿了？",
+        "restored_text": "你到哪儿了？",
+    }
+    assert main(["annotate", "in/season/a.srt", "--labels", "他,她"]) == 0
+    assert capsys.readouterr().out == SRT
+
+
+def test_marked_output_separates_conversations(capsys):
+    Path("a.json").write_text('[[{"role": "u", "content": "[doc]"}], [{"text": "[doc]"}]]')
+    assert main(["annotate", "a.json", "--marked"]) == 0
+    assert capsys.readouterr().out == "u\t[doc]\n[doc]\n\t[doc]\n"
+
+
+def test_two_processes_give_the_same_file(capsys):
+    Path("a.txt").write_text("A\t到哪儿了？\nB\t 不知道\n[doc]\n" * 30, encoding="utf-8")
+    assert [main(["annotate", "a.txt", "--n-process", n, "-o", n]) for n in "12"] == [0, 0]
+    assert Path("1").read_bytes() == Path("2").read_bytes() != Path("a.txt").read_bytes()
+
+
+def test_one_bad_file_stops_a_folder_before_any_output(capsys):
+    Path("in/z.jsonl").write_text("{")
+    assert main(["annotate", "in", "-o", "out"]) == 1
+    assert "z.jsonl:1" in capsys.readouterr().err
+    assert not Path("out").exists()
+
+
+def test_ctrl_c_leaves_a_file_that_was_being_rewritten_in_place(monkeypatch):
+    def interrupted(results):
+        yield "half"
+        raise KeyboardInterrupt
+
+    monkeypatch.setitem(annotate.WRITERS, "same", interrupted)
+    assert main(["annotate", "in/season/a.srt", "-o", "in/season/a.srt"]) == 130
+    assert [path.read_text("utf-8") for path in Path("in/season").iterdir()] == [SRT]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["in"], "name an output folder"),
+        (["in", "-o", "in"], "must not be"),
+        (["in/b.csv", "-o", "in/b.csv", "--marked"], "overwrite the input"),
+        (["in/b.csv", "--labels", "俺"], "unknown label '俺'"),
+        (["in/b.csv", "--encoding", "rot13"], "unknown encoding"),
+        (["in/b.csv", "--encoding", "utf-8"], "b.csv:1: not utf-8"),
+        (["in/b.csv", "--speaker-column", "谁"], "no column is headed '谁'"),
+        (["in/b.csv", "--n-process", "0"], "1 or more processes"),
+    ],
+)
+def test_bad_options_are_refused(capsys, arguments, cause):
+    assert main(["annotate", *arguments]) == 1
+    assert cause in capsys.readouterr().err

@@ -1,0 +1,186 @@
+"""In these samples § stands where an utterance starts, and ¶ where it ends."""
+
+import pytest
+
+from spacy_dpr import InputError
+from spacy_dpr.formats.decoding import LONGEST_LINE, open_text
+from spacy_dpr.formats.detection import READERS, detect_format
+from spacy_dpr.formats.pieces import Options
+
+SRT = """1
+00:00:01,000 --> 00:00:02,000
+{\\an8}<i>§到了吗¶</i>
+Are you there?
+
+2
+00:00:03,000 --> 00:00:04,000 X1:1
+- §还<b>没¶</b>
+
+3
+00:01:00,000 --> 00:01:02,000
+§走吧¶
+"""
+VTT = """WEBVTT 标题
+
+NOTE 不要改
+
+STYLE
+::cue { color: red }
+
+开场
+00:01.000 --> 00:02.000 line:0
+<v 小明>§到了&amp;吗¶</v>
+
+00:00:03.000 --> 00:00:04.000
+§还没¶
+"""
+ASS = """[Script Info]
+; 注释
+ScriptType: v4.00+
+
+[V4+ Styles]
+Format: Name, Fontname
+Style: Default,黑体
+
+[Events]
+Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text
+Comment: 0,0:00:00.00,0:00:01.00,Default,,0,0,0,,不要改
+Dialogue: 0,0:00:01.00,0:00:02.00,Default,小明,0,0,0,,{\\fn黑体}§好,到了¶\\N{\\fs9}Here
+Dialogue: 0,0:00:30.00,0:00:31.00,Default,,0,0,0,,§走吧¶
+"""
+SAMPLES = {
+    "a.txt": ("A\t§到了吗¶\n\n§还没¶\n[doc]\n§走吧¶\t", "A:到了吗 还没 | 走吧"),
+    "chat.txt": (
+        "小明：§到了吗¶\n[12:30] Li Lei: §8:30到¶\n小明：§“好”¶",
+        "小明:到了吗 Li Lei:8:30到 小明:“好”",
+    ),
+    "story.txt": (
+        "§他皱眉：“走吧”¶\n§老王说：不走¶\n§邻居：“好”¶",
+        "他皱眉：“走吧” 老王说：不走 邻居：“好”",
+    ),
+    "a.srt": (SRT, "到了吗 还没 | 走吧"),
+    "srt.txt": (SRT, "到了吗 还没 | 走吧"),
+    "a.vtt": (VTT, "小明:到了&吗 还没"),
+    "a.ass": (ASS, "小明:好,到了 | 走吧"),
+    "a.json": (
+        '{"title": "不改", "n": 1.50, "messages": [\n {"role": "user", "content": "§到\\"了\\ud83d\\ude00¶"},\n'
+        ' {"role": "bot", "content": null},\n {"role": "bot", "content": [{"type": "image"}, {"text": "§还没¶"}]}]}',
+        'user:到"了😀 bot:还没',
+    ),
+    "lists.json": ('[[{"speaker": 1, "text": "§到了¶"}], [{"text": "§走吧¶"}]]', "1:到了 | 走吧"),
+    "a.jsonl": (
+        '{"speaker": "A", "text": "§到了¶", "conversation_id": 1}\n\n{"text": "§嗯¶", "conversation_id": 1}\n'
+        '{"text": "§好¶", "conversation_id": 2}\n{"messages": [{"text": "§走吧¶"}]}\n',
+        "A:到了 嗯 | 好 | 走吧",
+    ),
+    "a.csv": (
+        'id,Sender,"Message"\n007,"王,五","§到了""吗""¶"\n,,\n8,B,§还没¶,\n',
+        '王,五:到了"吗" B:还没',
+    ),
+    "title.csv": (
+        "消息\n导出于 1 月\n\n会话ID;内容;发送人\n1;§好,到了¶;甲\n2;§走吧¶;乙\n",
+        "甲:好,到了 | 乙:走吧",
+    ),
+    "a.tsv": ('speaker\ttext\nA\t§"好"他说¶\n', 'A:"好"他说'),
+}
+
+
+def read(tmp_path, name, data, encoding=None, **options):
+    (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+    with open_text(tmp_path / name, encoding) as file:
+        return list(READERS[detect_format(file)](file, Options(**options)))
+
+
+def summary(pieces):
+    words = []
+    for piece in pieces:
+        if line := piece.utterance:
+            words.append(f"{line.speaker}:" * bool(line.speaker) + line.text.strip())
+        elif piece.separates and words[-1:] != ["|"]:
+            words.append("|")
+    return " ".join(words).strip("| ")
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize(
+    ("encoding", "line_end"),
+    [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("gb18030", "\n")],
+)
+def test_insertions_are_the_only_change(tmp_path, name, encoding, line_end):
+    source, expected = SAMPLES[name]
+    source = source.replace("\n", line_end)
+    pieces = read(tmp_path, name, source.replace("§", "").replace("¶", "").encode(encoding))
+    assert summary(pieces) == expected
+    restored = (
+        piece.restored([(0, "§"), (len(piece.utterance.text.rstrip()), "¶")])
+        if piece.utterance
+        else piece.raw
+        for piece in pieces
+    )
+    assert "".join(restored) == source
+
+
+def test_escaped_json_stays_escaped(tmp_path):
+    pieces = read(tmp_path, "a.json", '[{"text": "\\u8d70\\ud83d"}]')
+    assert [piece.restored([(0, "我")]) for piece in pieces if piece.utterance] == [
+        "\\u6211\\u8d70\\ud83d"
+    ]
+
+
+def test_a_csv_cell_may_hold_lines_and_columns_may_be_named(tmp_path):
+    pieces = read(
+        tmp_path,
+        "a.csv",
+        'who,said\nA,"到了\n\n""吗"""\nB,好',
+        text_column="said",
+        speaker_column="who",
+    )
+    assert summary(pieces) == 'A:到了\n\n"吗" B:好'
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("陶喆的歌你听过吗", "gb18030"),
+        ("吃了吗", "gb18030"),
+        ("我們走吧，沒時間了", "big5"),
+        ("到了嗎", "big5"),
+        ("到了吗\n还没", "utf-16-le"),
+        ("到了吗\n还没", "utf-16-be"),
+    ],
+)
+def test_encodings_without_a_mark(tmp_path, text, encoding):
+    assert "".join(piece.raw for piece in read(tmp_path, "a.txt", text.encode(encoding))) == text
+
+
+def test_an_ambiguous_encoding_is_refused_until_it_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"a\.txt:1: .*Big5.*--encoding"):
+        read(tmp_path, "a.txt", "鳳梨".encode("big5"))
+    assert summary(read(tmp_path, "a.txt", "鳳梨".encode("big5"), "big5")) == "鳳梨"
+
+
+BAD = [
+    ("a.txt", "你好，到了吗\n还没有".encode() + b"\xff", ":2: not UTF-8"),
+    ("a.txt", "Café déjà vu, très bien".encode("cp1252"), ":1: not UTF-8"),
+    ("a.txt", b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00", ": a binary file"),
+    ("a.txt", "好\n" + "a" * (LONGEST_LINE + 1), ":2: the line has more than"),
+    ("a.srt", "1\n00:00:01,000 --> soon\n好", ":2: expected a time"),
+    ("a.srt", "1\n00:00:01,000 -> 00:00:02,000\n好", ":2: expected a cue's times"),
+    ("a.srt", "\n只是文字", ":2: no subtitle cue"),
+    ("a.ass", "[Events]\nDialogue: 0,好", ":2: expected 10 fields"),
+    ("a.ass", "只是文字", r":1: no \[Events\]"),
+    ("a.jsonl", '{"text": "好"}\n{"text": "好"\n', ":2: not valid JSON"),
+    ("a.jsonl", '{"text": "好"}\n{"body": "好"}\n', ":2: no message"),
+    ("a.json", '[\n{"text": "好"},\n{"speaker": "A"}]', ":3: message 2 has no"),
+    ("a.json", '[\n{"speaker": "A", "text": 5}]', ":2: expected a message's text"),
+    ("a.json", "[" * 100_000, ":1: the JSON is nested"),
+    ("a.csv", "a,b\n1,好", ":1: no column is headed"),
+    ("a.csv", "speaker,text\nA,好,走", ":2: expected 2 fields"),
+    ("a.csv", 'speaker,text\nA,"好\nB,走\n', ":2: a quotation mark"),
+]
+
+
+@pytest.mark.parametrize(("name", "data", "cause"), BAD, ids=[case[2] for case in BAD])
+def test_bad_input_names_the_file_and_the_place(tmp_path, name, data, cause):
+    with pytest.raises(InputError, match=name + cause):
+        read(tmp_path, name, data)
