@@ -121,7 +121,7 @@ commands:
     script:
       - >-
         python -m spacy_dpr.cli.steps distil configs/fast.cfg corpus/full training/distilled
-        --teacher training/teacher/model-last --lessons corpus/lessons --steps 8000
+        --teacher training/teacher/model-last --lessons corpus/lessons --steps 6000
         --gpu-id=${vars.gpu_id}
         --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
     deps: ["corpus/lessons", "configs/fast.cfg"]
@@ -141,8 +141,8 @@ commands:
   - name: ship
     help: "Write both models into the package, each with a tuned threshold"
     script:
-      - "python -m spacy_dpr.cli.steps export training/student/model-last spacy_dpr/weights/fast"
-      - "python -m spacy_dpr.cli.steps export training/teacher/model-last spacy_dpr/weights/accurate"
+      - "python -m spacy_dpr.cli.steps export training/student/model-last assets/public spacy_dpr/weights/fast"
+      - "python -m spacy_dpr.cli.steps export training/teacher/model-last assets/public spacy_dpr/weights/accurate"
 
   - name: report
     help: "Measure the shipped weights, for the model card"

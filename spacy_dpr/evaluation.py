@@ -75,4 +75,9 @@ class Comparison:
 
 def best_threshold(comparisons: Sequence[Comparison]) -> float:
     """Return the threshold with the best mean F. The predictions must reach down to the lowest."""
-    return max(THRESHOLDS, key=lambda value: sum(each.score(value).fscore for each in comparisons))
+
+    def merit(value: float) -> tuple[float, float]:
+        # Small development sets tie often, and the usual best is near 0.3.
+        return sum(each.score(value).fscore for each in comparisons), -abs(value - 0.3)
+
+    return max(THRESHOLDS, key=merit)

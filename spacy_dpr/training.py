@@ -11,7 +11,7 @@ from spacy.language import Language
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from spacy.util import load_config, registry
-from thinc.api import Config
+from thinc.api import Config, ConfigValidationError
 
 from .errors import InputError
 from .formats.files import write_bytes
@@ -67,13 +67,16 @@ def train_resumably(
     if not config_path.is_file():
         raise InputError(f"{config_path}: no such config file")
     use_gpu(gpu_id)
-    config = load_config(config_path, overrides=overrides, interpolate=False)
-    fingerprint = _fingerprint(config.interpolate())
+    try:
+        config = load_config(config_path, overrides=overrides, interpolate=False)
+        fingerprint = _fingerprint(config.interpolate())
+        nlp = init_nlp(config, use_gpu=gpu_id)
+    except ConfigValidationError as error:
+        raise InputError(f"{config_path}: {str(error).strip()}") from error
     checkpoint = output / _CHECKPOINT
     saved = srsly.read_msgpack(checkpoint) if checkpoint.exists() else {}
     done = saved["step"] if saved.get("fingerprint") == fingerprint else 0
 
-    nlp = init_nlp(config, use_gpu=gpu_id)
     settings = nlp.config.interpolate()["training"]
     if done:
         print(f"Resuming after step {done}", file=sys.stderr)

@@ -1,6 +1,8 @@
 """The project and the package as a user meets them: in a copy, and installed elsewhere."""
 
 import json
+import re
+import shlex
 import shutil
 import site
 import subprocess
@@ -10,6 +12,8 @@ from pathlib import Path
 import pytest
 import spacy
 from support import MARKED, ROOT, python
+
+from spacy_dpr.formats.labelled import read_labelled
 
 RESTORED = "A\t你到哪儿了？\nB\t我刚下地铁\n"
 
@@ -91,3 +95,23 @@ def test_the_installed_package_annotates(clone, tmp_path, route):
     package = Path(python("-c", where, executable=executable, cwd=tmp_path).strip()).parent
     assert package.is_relative_to(tmp_path)
     assert (package / "weights/accurate/model").is_file()
+
+
+def test_the_documented_correction_loop(clone):
+    section = (
+        (ROOT / "docs/training.md").read_text("utf-8").split("## Correcting")[1].split("\n## ")[0]
+    )
+    draft, *rest = (shlex.split(line) for line in section.splitlines() if line.startswith("spacy"))
+
+    def run(command):
+        return python("-m", command[0].replace("-", "_"), *command[1:], cwd=clone)
+
+    places = ["门口", "楼下", "车站", "学校"]
+    chats = "[doc]\n".join(f"A\t到哪儿了？\nB\t写作<我>，在{place}\n" for place in places)
+    (clone / "chats.txt").write_text(chats, encoding="utf-8")
+    run(draft)
+    edited = (clone / "marked.txt").read_text("utf-8").replace("<你>到", "<她们>到")
+    (clone / "marked.txt").write_text(edited, encoding="utf-8")
+    *_, report = map(run, rest)
+    assert re.search(r"她们 +1 +100.0 +100.0", report)
+    assert read_labelled(clone / "gold.spacy")[0].utterances[1].text == "写作<我>，在门口"

@@ -10,6 +10,7 @@ import srsly
 from spacy.training.initialize import init_nlp
 from spacy.util import load_config
 
+from ..corpus import mzprt
 from ..corpus.augmentation import Augmentation
 from ..corpus.stream import excerpts
 from ..distillation.lessons import read_lessons, record_lessons
@@ -94,8 +95,11 @@ def tune(args: Namespace) -> None:
 
 
 def export(args: Namespace) -> None:
-    """Write a pipeline's component as shipped weights: in float16, with its model's config."""
-    nlp = load_pipeline(args.pipeline)
+    """Write a pipeline's component as shipped weights: in float16, with its model's config.
+
+    The threshold is tuned on the human-labelled development files.
+    """
+    nlp = load_pipeline(args.pipeline, threshold=THRESHOLDS[0])
     component = component_of(nlp)
     component.cfg.setdefault(
         "model", nlp.config.interpolate()["components"][component.name]["model"]
@@ -103,6 +107,10 @@ def export(args: Namespace) -> None:
     for label in LABELS:
         component.add_label(label)
     round_to_half(component.model)
+    domains = mzprt.read_split(args.public, "dev").values()
+    component.cfg["threshold"] = best_threshold(
+        [Comparison.of(gold, predict(nlp, gold)) for gold in domains]
+    )
     for name, data in component.parts().items():
         write_bytes(args.output / name, data)
 
@@ -126,6 +134,7 @@ def add_to(add: AddCommand) -> None:
     distilling.add_argument("--features", type=float, default=Recipe.features)
     for parser in (tuning, exporting):
         parser.add_argument("pipeline", type=Path)
+    exporting.add_argument("public", type=Path)
     tuning.add_argument("dev", type=Path)
     for parser in (training, teaching, distilling, tuning):
         parser.add_argument("--gpu-id", type=int, default=-1)

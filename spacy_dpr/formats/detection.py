@@ -31,10 +31,12 @@ _JSON_START = re.compile(r'\s*(?:\[\s*){0,2}\{\s*"')
 def detect_format(file: TextFile) -> str:
     """Go by the file's suffix, or by its first lines where that says little."""
     named = SUFFIXES.get(Path(file.name).suffix.lower(), "text")
-    if named not in ("text", "json"):
+    if named not in ("text", "json", "jsonl"):
         return named
     head = file.read(LONGEST_LINE + 100)
-    if named == "json" or _JSON_START.match(head):
+    if named == "jsonl" and not head.lstrip().startswith("["):
+        return named
+    if named != "text" or _JSON_START.match(head):
         return "jsonl" if messages.is_json_lines(head) else "json"
     if "-->" not in head[:2000] and not head.lstrip().startswith(("[Script Info]", "WEBVTT")):
         return "text"

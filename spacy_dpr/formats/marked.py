@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
+from ..characters import has_chinese
 from ..dialogue import Conversation, Mark, Utterance, speaker_prefix
 from ..errors import InputError
 from ..labels import LABELS, UNNAMED
@@ -81,8 +82,12 @@ def parse(content: str, place: str) -> Iterator[Conversation]:
             continue
         speaker, marked = line.split("\t", 1) if "\t" in line else ("", line)
         try:
-            if not marked.strip() and parse_text(speaker)[1]:
-                speaker, marked = "", speaker  # a tab left at the end of the line
+            if (
+                not marked.strip()
+                and not any(each.speaker for each in utterances[-1:])
+                and has_chinese(speaker)
+            ):
+                speaker, marked = "", speaker  # a stray tab, not a speaker who says nothing
             elif any(f"<{label}>" in speaker for label in LABELS):
                 raise InputError("a mark stands before the tab, in the speaker's name")
             text, marks = parse_text(marked.strip())

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from itertools import chain, groupby, islice
 
-from ..characters import has_chinese
 from .decoding import TextFile
 from .marked import is_separator
 from .pieces import Options, Piece, spoken
@@ -35,13 +34,12 @@ def _is_name(match: re.Match[str], known: set[str]) -> bool:
     return not (match.string.startswith(_QUOTES, match.end()) or _NARRATION.search(match["name"]))
 
 
-def _piece(line: str, names: set[str] | None) -> Piece:
+def _piece(line: str, names: set[str] | None, tabbed: bool) -> Piece:
     end = len(line.rstrip("\r\n"))
     speaker, tab, said = line.partition("\t")
-    if tab and said.strip():
+    # Where no line has a speaker, a tab at the end of one is stray whitespace.
+    if tab and (tabbed or said.strip()):
         return spoken(line, len(speaker) + 1, end, speaker)
-    if tab and speaker.strip() and not has_chinese(speaker):
-        return Piece(line)  # a speaker who said nothing
     if names is not None and (match := _NAMED.match(line)) and _is_name(match, names):
         return spoken(line, min(match.end(), end), end, match["name"])
     return spoken(line, 0, end, None)
@@ -53,5 +51,5 @@ def read_plain(file: TextFile, options: Options) -> Iterator[Piece]:
             yield from (Piece(line, separates=True) for line in lines)
         else:
             sample = list(islice(lines, _SAMPLE))
-            names = _chat_names(sample)
-            yield from (_piece(line, names) for line in chain(sample, lines))
+            names, tabbed = _chat_names(sample), any("\t" in line.strip() for line in sample)
+            yield from (_piece(line, names, tabbed) for line in chain(sample, lines))

@@ -11,11 +11,14 @@ from spacy_dpr.formats.labelled import read_labelled, write_labelled
 
 
 def test_reads_speakers_and_marks():
-    (conversation,) = marked.parse("小明\t<我們>走吧，谢谢<你>\n1<2 \\<我>\n<你>来\t", "sample")
+    (conversation,) = marked.parse(
+        "小明\t<我們>走吧，谢谢<你>\n1<2 \\<我>\n<你>来\t\n走\t", "sample"
+    )
     assert conversation.utterances == (
         Utterance("走吧，谢谢", "小明", (Mark(0, "我们"), Mark(5, "你"))),
         Utterance("1<2 <我>"),
         Utterance("来", None, (Mark(0, "你"),)),
+        Utterance("走"),
     )
 
 

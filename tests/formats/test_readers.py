@@ -50,6 +50,8 @@ Dialogue: 0,0:00:30.00,0:00:31.00,Default,,0,0,0,,§走吧¶
 """
 SAMPLES = {
     "a.txt": ("A\t§到了吗¶\n\n§还没¶\n[doc]\n§走吧¶\t", "A:到了吗 还没 | 走吧"),
+    "silent.txt": ("小明\t§到了吗¶\n小红\t\n", "小明:到了吗"),
+    "array.jsonl": ('[\n{"text": "§到了¶"}\n]', "到了"),
     "chat.txt": (
         "小明：§到了吗¶\n[12:30] Li Lei: §8:30到¶\n小明：§“好”¶",
         "小明:到了吗 Li Lei:8:30到 小明:“好”",
@@ -63,13 +65,16 @@ SAMPLES = {
     "a.vtt": (VTT, "小明:到了&吗 还没"),
     "a.ass": (ASS, "小明:好,到了 | 走吧"),
     "a.json": (
-        '{"title": "不改", "n": 1.50, "messages": [\n {"role": "user", "content": "§到\\"了\\ud83d\\ude00¶"},\n'
-        ' {"role": "bot", "content": null},\n {"role": "bot", "content": [{"type": "image"}, {"text": "§还没¶"}]}]}',
+        '{"title": "不改", "n": 1.50, "messages": [\n'
+        ' {"role": "user", "content": "§到\\"了\\ud83d\\ude00¶"},\n'
+        ' {"role": "bot", "content": null},\n'
+        ' {"role": "bot", "content": [{"type": "image"}, {"text": "§还没¶"}]}]}',
         'user:到"了😀 bot:还没',
     ),
     "lists.json": ('[[{"speaker": 1, "text": "§到了¶"}], [{"text": "§走吧¶"}]]', "1:到了 | 走吧"),
     "a.jsonl": (
-        '{"speaker": "A", "text": "§到了¶", "conversation_id": 1}\n\n{"text": "§嗯¶", "conversation_id": 1}\n'
+        '{"speaker": "A", "text": "§到了¶", "conversation_id": 1}\n\n'
+        '{"text": "§嗯¶", "conversation_id": 1}\n'
         '{"text": "§好¶", "conversation_id": 2}\n{"messages": [{"text": "§走吧¶"}]}\n',
         "A:到了 嗯 | 好 | 走吧",
     ),
