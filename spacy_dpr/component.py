@@ -224,15 +224,15 @@ class DroppedPronouns(TrainablePipe):
         self._load_folder(storage.SHIPPED_FOLDER / self._shipped)
 
     def _load_folder(self, folder: Path) -> None:
-        self._load(storage.read_parts(folder), str(folder))
+        self._load(storage.read_parts(folder), str(folder), folder)
 
-    def _load(self, parts: dict[str, bytes], place: str) -> None:
+    def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
         cfg = storage.parse_cfg(parts["cfg"], place)
         model = self.model
         if self._shipped is None:
             cfg.pop("model", None)
-        elif "model" in cfg:
-            model = _build(cfg["model"])
+        elif config := cfg.get("model") or (folder and storage.model_config(folder)):
+            model, cfg["model"] = _build(config), config
         else:
             raise InputError(
                 f"{place}: saved with a `model` of its own, which the config must name"

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from spacy.util import load_config
+
 from .errors import InputError
 
 FORMAT = 1
@@ -31,6 +33,14 @@ def read_parts(folder: Path, names: tuple[str, ...] = ("cfg", "model")) -> dict[
         return {name: (folder / name).read_bytes() for name in names}
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from error
+
+
+def model_config(folder: Path) -> dict[str, Any] | None:
+    """Return the model that the pipeline around a saved component configures for it."""
+    path = folder.parent / "config.cfg"
+    if not path.is_file():
+        return None
+    return load_config(path, interpolate=True)["components"].get(folder.name, {}).get("model")
 
 
 def source_folder(source: str, component: str) -> Path:

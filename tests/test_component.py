@@ -104,7 +104,8 @@ def test_fine_tunes_from_the_shipped_weights(shipped):
 
 def test_fine_tuning_adds_the_labels_that_the_source_lacks(overfit, tmp_path):
     overfit.to_disk(tmp_path)
-    nlp = new_pipeline(TINY)
+    nlp = spacy.blank("zh")
+    nlp.add_pipe("dropped_pronouns")
     examples = marked_examples(nlp, "<她>明天到")
     nlp.get_pipe("dropped_pronouns").initialize(lambda: examples, source=str(tmp_path))
     assert f_score(nlp) == 1

@@ -21,6 +21,7 @@ from ..formats.files import write_bytes
 from ..formats.labelled import read_labelled
 from ..labels import LABELS
 from ..pipelines import component_of, load_pipeline, predict, use_gpu
+from ..storage import model_config
 from ..training import train_resumably
 from ..wrapping import network_of, round_to_half
 from .common import AddCommand, note
@@ -101,9 +102,9 @@ def export(args: Namespace) -> None:
     """
     nlp = load_pipeline(args.pipeline, threshold=THRESHOLDS[0])
     component = component_of(nlp)
-    component.cfg.setdefault(
-        "model", nlp.config.interpolate()["components"][component.name]["model"]
-    )
+    model = component.cfg.setdefault("model", model_config(args.pipeline / component.name))
+    if "embeddings_from" in model["encoder"]:
+        model["encoder"]["embeddings_from"] = None  # or training afresh would need a download
     for label in LABELS:
         component.add_label(label)
     round_to_half(component.model)

@@ -5,7 +5,7 @@ import io
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -145,19 +145,16 @@ def _checked(path: Path, name: str, encoding: str) -> str:
 @contextmanager
 def open_text(path: Path, encoding: str | None = None) -> Iterator[TextFile]:
     """Open a file, or `-` for standard input, detecting its encoding unless one is given."""
-    name = "standard input" if str(path) == "-" else str(path)
-    with TemporaryDirectory() as folder:
+    piped = str(path) == "-"
+    name = "standard input" if piped else str(path)
+    with ExitStack() as stack:
         try:
-            if str(path) == "-" or not path.is_file():
-                # A pipe can be read only once.
-                copy = Path(folder) / "input"
-                with open(copy, "wb") as target:
-                    if str(path) == "-":
-                        shutil.copyfileobj(sys.stdin.buffer, target)
-                    else:
-                        with open(path, "rb") as source:
-                            shutil.copyfileobj(source, target)
-                path = copy
+            if piped or not path.is_file():
+                # A pipe can be read only once, so it is copied.
+                source = sys.stdin.buffer if piped else stack.enter_context(open(path, "rb"))
+                path = Path(stack.enter_context(TemporaryDirectory())) / "input"
+                with open(path, "wb") as target:
+                    shutil.copyfileobj(source, target)
             encoding = _detect(path, name) if encoding is None else _checked(path, name, encoding)
         except OSError as error:
             raise InputError(f"{name}: {error.strerror}") from error
