@@ -99,7 +99,7 @@ commands:
     script:
       - >-
         python -m spacy_dpr.cli.steps train configs/accurate.cfg corpus/full training/teacher
-        --gpu-id=${vars.gpu_id} --set training.max_steps=650 --set training.eval_frequency=650
+        --gpu-id=${vars.gpu_id} --set training.max_steps=750 --set training.eval_frequency=750
         --set initialize.components.dropped_pronouns.source=training/teacher-core/model-last
         --set paths.extra=corpus/steered/train.spacy --set corpora.train.extra_share=0.35
         --set training.optimizer.learn_rate.initial_rate=0.0007 --set system.seed=1

@@ -34,6 +34,7 @@ def _from_bytes(
     if trainable != saved["state"].keys():
         raise ValueError(f"the saved parameters do not fit {type(network).__name__}")
     network.load_state_dict(saved["state"], strict=False)
+    network.after_loading()
     return network.to(device)
 
 

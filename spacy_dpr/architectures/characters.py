@@ -113,6 +113,4 @@ def _load_bert(name: str) -> tuple[Any, dict[str, int]]:
             f"`hf download {name}` elsewhere and point HF_HOME at a copy of that cache. "
             'weights="fast" needs no download.'
         ) from error
-    # In bfloat16 on a CPU, the fused kernel's backward pass is three times slower.
-    loaded.transformer.set_attn_implementation("eager")
     return loaded.transformer, loaded.tokenizer.get_vocab()

@@ -1,5 +1,7 @@
 """What the networks share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +14,15 @@ class Network(nn.Module):
     def __init__(self, **settings: Any) -> None:
         super().__init__()
         self.settings = settings
+
+    def after_loading(self) -> None:
+        """Get ready to predict with parameters that were just loaded."""
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        yield
 
 
 class Rows(NamedTuple):

@@ -1,10 +1,12 @@
 """A frozen BERT with low-rank adapters, reading one character a position."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .base import Network, Rows, TurnEmbedding, code_table, visibility
+from .base import Network, Rows, TurnEmbedding, code_table, full_precision, visibility
 
 # Folding made punctuation half-width, but BERT knows it full-width. It has no pieces for
 # whitespace, … or —, and would see no turn boundary without a stand-in.
@@ -17,7 +19,7 @@ class BertEncoder(Network):
     table: Tensor
 
     def __init__(
-        self, bert: nn.Module, pieces: dict[str, int], *, name: str, layers: int, rank: int
+        self, bert: Any, pieces: dict[str, int], *, name: str, layers: int, rank: int
     ) -> None:
         from peft import LoraConfig, inject_adapter_in_model
 
@@ -43,6 +45,21 @@ class BertEncoder(Network):
         positions = self.embeddings.get_parameter("position_embeddings.weight")
         self.longest, self.width = positions.shape[0] - 2, positions.shape[1]
         self.turns = TurnEmbedding(self.width)
+        self.config = bert.config
+        self._set_merged(False)
+
+    def after_loading(self) -> None:
+        self._set_merged(True)
+
+    def _set_merged(self, merged: bool) -> None:
+        """Merged into BERT's own weights, the adapters cost no time but cannot learn."""
+        with full_precision(), torch.no_grad():
+            for module in self.adapted.modules():
+                if getattr(module, "merged", merged) != merged:
+                    getattr(module, "merge" if merged else "unmerge")()
+        # In bfloat16 on a CPU, the fused kernel's backward pass is three times slower.
+        self.config._attn_implementation = "sdpa" if merged else "eager"
+        self._merged: bool = merged
 
     def train(self, mode: bool = True) -> "BertEncoder":
         # BERT's own dropout stays off: it takes a third of a training step on a CPU.
@@ -54,6 +71,8 @@ class BertEncoder(Network):
         n_rows, length = rows.codes.shape
         if length > self.longest:
             raise ValueError(f"expected windows of at most {self.longest} characters, got {length}")
+        if self._merged and torch.is_grad_enabled():
+            self._set_merged(False)
         device = rows.codes.device
         # [SEP] stands in front with a fixed position, so that it says nothing of later turns.
         specials = torch.tensor(self.special_ids, device=device).expand(n_rows, 2)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .base import Network
+from .base import Network, full_precision
 from .forest import Forest
 from .gcrf import GCRF
 
@@ -37,7 +37,7 @@ class Head(Network):
 
         With `best_path`, the marginals of labels off that path are zeroed.
         """
-        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        with full_precision():
             emissions = self.emissions(vectors, kinds)
             if allowed is not None:
                 return -self.gcrf.log_likelihood(emissions, forest, allowed=allowed).sum()[None]

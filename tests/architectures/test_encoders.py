@@ -57,6 +57,22 @@ def test_each_encoder_overfits_saves_and_keeps_the_components_promises(name, enc
     assert scores(nlp(CHAT))[: len(opening)] == pytest.approx(opening, abs=1e-3)
 
 
+def test_loaded_adapters_predict_as_before_and_go_on_learning(encoders):
+    nlp = new_pipeline(encoders["bert"]())
+    examples = marked_examples(nlp)
+    fit(nlp, examples, steps=20)
+    pipe = nlp.get_pipe("dropped_pronouns")
+    pipe.threshold = 0
+    before = scores(nlp(CHAT))
+    pipe.from_bytes(pipe.to_bytes())
+    assert scores(nlp(CHAT)) == pytest.approx(before, abs=1e-4)
+
+    adapters = list(network_of(pipe.model.layers[0]).adapted.parameters())
+    nlp.update(examples, sgd=False)
+    assert all(each.grad.any() for each in adapters if each.requires_grad)
+    assert scores(nlp(CHAT)) == pytest.approx(before, abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("switches", "horizontal", "vertical"),
     [({"chains": "none"}, False, False), ({"chains": "horizontal"}, True, False), ({}, True, True)],
