@@ -28,6 +28,7 @@ workflows:
     [fetch, assemble, open-dialogue, teacher-core, teacher, teach, distil, student, ship, report]
   learning-curve: [fetch, assemble, curve]
   research: [fetch, mzprt]
+  speed: [fetch, benchmark]
 
 commands:
   - name: convert
@@ -99,7 +100,7 @@ commands:
     script:
       - >-
         python -m spacy_dpr.cli.steps train configs/accurate.cfg corpus/full training/teacher
-        --gpu-id=${vars.gpu_id} --set training.max_steps=750 --set training.eval_frequency=750
+        --gpu-id=${vars.gpu_id} --set training.max_steps=700 --set training.eval_frequency=700
         --set initialize.components.dropped_pronouns.source=training/teacher-core/model-last
         --set paths.extra=corpus/steered/train.spacy --set corpora.train.extra_share=0.35
         --set training.optimizer.learn_rate.initial_rate=0.0007 --set system.seed=1
@@ -148,6 +149,12 @@ commands:
     help: "Measure the shipped weights, for the model card"
     script:
       - "python -m spacy_dpr.cli.steps report assets/public assets/chat-test metrics"
+
+  - name: benchmark
+    help: "Measure speed beside other systems, on real dialogue. Run nothing else meanwhile"
+    script:
+      - "python -m spacy_dpr.cli.steps benchmark-text assets/public corpus/benchmark.txt"
+      - "python -m spacy_dpr benchmark corpus/benchmark.txt --gpu-id=${vars.gpu_id} -o metrics/speed.json"
 
   - name: curve
     help: "Train the fast encoder from the corpus alone, on more and more of it"

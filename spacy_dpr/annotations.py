@@ -60,9 +60,9 @@ def set_marks(doc: Doc, marks: Iterable[Mark], *, causal: bool = False) -> None:
     for mark in marks:
         index = int(starts.searchsorted(mark.offset))
         before = index < len(doc) and starts[index] == mark.offset and not doc[index].is_space
-        name, token = (_BEFORE, doc[index]) if before else (_AFTER, doc[index - 1])
-        data["._.", name, token.idx, None] = mark.label
-        data["._.", _SCORES[name], token.idx, None] = mark.score
+        name, start = (_BEFORE, mark.offset) if before else (_AFTER, int(starts[index - 1]))
+        data["._.", name, start, None] = mark.label
+        data["._.", _SCORES[name], start, None] = mark.score
 
 
 def _marks(doc: Doc, text: str) -> list[Mark]:

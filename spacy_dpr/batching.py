@@ -16,6 +16,7 @@ from .nn.forest import Forest
 from .windows import Stretch, Window
 
 CHAINS = ("none", "horizontal", "both")
+RUNTIMES = ("onnx-int8", "onnx", "torch")
 
 
 class Item(NamedTuple):
@@ -42,6 +43,8 @@ class Batch:
     items: Sequence[Item]
     #: Whether later turns are hidden.
     causal: bool = False
+    #: What the fast encoder predicts with on a CPU.
+    runtime: str = "torch"
 
     @cached_property
     def slot_ranges(self) -> list[slice]:
@@ -137,14 +140,19 @@ def _anonymous(speakers: Ints) -> tuple[Ints, Ints]:
     return numbers, (numbers * previous > 0) * (1 + (numbers != previous))
 
 
-def group_by_length(items: Iterable[Item], budget: int) -> Iterator[list[Item]]:
-    """Group windows of like length, so that each padded group has at most `budget` positions."""
+def group_by_length(
+    items: Iterable[Item], budget: int, *, evenly: bool = True
+) -> Iterator[list[Item]]:
+    """Group windows of like length, so that each padded group has at most `budget` positions.
+
+    evenly: Whether to end a group early when it would be much padded.
+    """
     group: list[Item] = []
     for item in sorted(items, key=lambda item: -item.length):
         padded = len(group) * group[0].length if group else 0
         if group and (
             padded + group[0].length > budget
-            or (padded > budget / 4 and item.length < 0.7 * group[0].length)
+            or (evenly and padded > budget / 4 and item.length < 0.7 * group[0].length)
         ):
             yield group
             group = []

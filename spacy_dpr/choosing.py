@@ -24,15 +24,20 @@ def choose_marks(
 
     marginals: [slots, 1 + labels], with "no pronoun" first.
     """
-    best, scores = marginals[:, 1:].argmax(1), marginals[:, 1:].max(1).astype(float)
-    chosen = np.flatnonzero((scores >= threshold) & (scores > 0))
-    best, scores = best[chosen], scores[chosen]
+    named = marginals[:, 1:]
+    # No label reaches the threshold where "no pronoun" leaves it too little.
+    possible = np.flatnonzero(marginals[:, 0] <= 1.001 - threshold)
+    best, scores = named[possible].argmax(1), named[possible].max(1).astype(float)
+    reached = (scores >= threshold) & (scores > 0)
+    chosen, best, scores = possible[reached], best[reached], scores[reached]
     positions = transcript.slots[slots][chosen]
     clauses = transcript.clause_starts.searchsorted(positions, side="right")
     kept = np.ones(len(chosen), dtype=bool)
-    for gap in range(1, min(_NEAR + 1, len(chosen))):
-        rivals = (best[gap:] == best[:-gap]) & (clauses[gap:] == clauses[:-gap])
-        rivals &= positions[gap:] - positions[:-gap] <= _NEAR
+    for gap in range(1, _NEAR + 1):
+        rivals = positions[gap:] - positions[:-gap] <= _NEAR
+        if not rivals.any():
+            break
+        rivals &= (best[gap:] == best[:-gap]) & (clauses[gap:] == clauses[:-gap])
         rivals &= np.minimum(scores[gap:], scores[:-gap]) < _SURE
         later_wins = scores[gap:] > scores[:-gap]
         kept[:-gap] &= ~(rivals & later_wins)

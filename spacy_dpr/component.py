@@ -21,7 +21,7 @@ from thinc.api import Model, Optimizer, noop, set_dropout_rate
 from . import scoring, storage
 from .annotations import register_extensions, set_marks
 from .architectures.model import Request, add_output, cut_windows, plan_batches
-from .batching import Batch, Item
+from .batching import RUNTIMES, Batch, Item
 from .choosing import choose_marks
 from .dialogue import Mark
 from .errors import InputError, MissingDependencyError
@@ -57,16 +57,20 @@ class DroppedPronouns(TrainablePipe):
         weights: str = "fast",
         threshold: float | None = None,
         lookahead: int | None = None,
+        runtime: str = RUNTIMES[0],
         scorer: Callable[..., dict[str, Any]] | None = scoring.score_dropped_pronouns,
     ) -> None:
         if weights not in storage.SHIPPED:
             raise InputError(f'expected weights to be "fast" or "accurate", got {weights!r}')
+        if runtime not in RUNTIMES:
+            raise InputError(f"expected a runtime of {', '.join(RUNTIMES)}, got {runtime!r}")
         self.vocab = vocab
         self.model = noop() if model is None else model
         self.name = name
         self.scorer = scorer
         self.threshold = checked_threshold(threshold)
         self.lookahead = checked_lookahead(lookahead)
+        self.runtime = runtime
         self.cfg: dict[str, Any] = {"format": storage.FORMAT, "labels": [], "threshold": None}
         self._shipped = weights if model is None else None
         self._ready = False
@@ -103,7 +107,9 @@ class DroppedPronouns(TrainablePipe):
         docs = list(docs)
         marks: list[list[Mark]] = [[] for _ in docs]
         transcripts = dict(enumerate(map(transcript_of, docs)))
-        for batch in plan_batches(self.model, docs, transcripts, self.lookahead):
+        for batch in plan_batches(
+            self.model, docs, transcripts, self.lookahead, runtime=self.runtime
+        ):
             for item, found in self.decode(batch):
                 marks[item.doc] += found
         return [sorted(own) for own in marks]
@@ -306,6 +312,7 @@ def checked_lookahead(lookahead: Any) -> int | None:
         "weights": "fast",
         "threshold": None,
         "lookahead": None,
+        "runtime": RUNTIMES[0],
         "scorer": {"@scorers": "spacy_dpr.scorer.v1"},
     },
     default_score_weights={
@@ -326,6 +333,7 @@ def make_dropped_pronouns(
     weights: str,
     threshold: float | None,
     lookahead: int | None,
+    runtime: str,
     scorer: Callable[..., dict[str, Any]] | None,
 ) -> DroppedPronouns:
     return DroppedPronouns(
@@ -335,5 +343,6 @@ def make_dropped_pronouns(
         weights=weights,
         threshold=threshold,
         lookahead=lookahead,
+        runtime=runtime,
         scorer=scorer,
     )

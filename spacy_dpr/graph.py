@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,11 +40,13 @@ _UNBROKEN = tuple(
             r"[!-~０-９Ａ-Ｚａ-ｚÀ-ɏ．％]{2,}"  # Latin words and numbers
             r"|[\d零一二三四五六七八九十百千万萬亿億两]{2,}",
             r"(?:https?://|www\.)(?:(?<=[/=#])[^\W!-~]+|[!-~])+",
-            r"\[[^\[\]\s]{1,8}\]|\{\\[^{}]{0,300}\}|</?[A-Za-z][^<>]{0,300}>",  # stickers, tags
-            rf"[\U0001f1e6-\U0001f1ff]{{2}}|\S(?:[{_JOINERS}]|\u200d\S?)+",  # emoji, accents
+            r"\[[^\[\]\s]{1,8}\]|\{\\[^{}\n]{0,300}\}|</?[A-Za-z][^<>\n]{0,300}>",  # stickers, tags
         ),
     )
 )
+_EMOJI_OR_ACCENT = re.compile(rf"[\U0001f1e6-\U0001f1ff]{{2}}|\S(?:[{_JOINERS}]|\u200d\S?)+")
+# Far quicker to search for, and in every match of that.
+_JOINED = re.compile(f"[\U0001f1e6-\U0001f1ff{_JOINERS}\u200d]")
 
 
 @dataclass(frozen=True)
@@ -77,19 +78,22 @@ def _role(words: str) -> int:
 
 def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Transcript:
     """Lay out the turns of a text, given the offsets where its tokens start or end."""
-    folded = "".join(fold(text[turn.start : turn.end]) + "\n" for turn in turns)
+    said = [text[turn.start : turn.end] for turn in turns]
+    written, folded = ("\n".join([*lines, ""]) for lines in (said, map(fold, said)))
     codes = np.frombuffer(folded.encode("utf-16-le"), dtype=np.uint16).astype(np.int64)
-    sizes = np.array([turn.end - turn.start + 1 for turn in turns], dtype=np.int64)
+    sizes = np.array([len(line) + 1 for line in said], dtype=np.int64)
     shifts = np.array([turn.start for turn in turns], dtype=np.int64) - (sizes.cumsum() - sizes)
     offsets = np.arange(len(codes)) + shifts.repeat(sizes)
 
-    is_boundary = np.zeros(len(text) + 1, dtype=bool)
-    is_boundary[token_boundaries] = True
-    for turn, pattern in product(turns, _UNBROKEN):
-        for match in pattern.finditer(text, turn.start, turn.end):
-            is_boundary[match.start() + 1 : match.end()] = False
+    starts_or_ends = np.zeros(len(text) + 1, dtype=bool)
+    starts_or_ends[token_boundaries] = True
+    is_slot = starts_or_ends[offsets]
+    for pattern in (*_UNBROKEN, _EMOJI_OR_ACCENT) if _JOINED.search(written) else _UNBROKEN:
+        for match in pattern.finditer(written):
+            is_slot[match.start() + 1 : match.end()] = False
     is_blank = codes <= ord(" ")
-    slots = np.flatnonzero(is_boundary[offsets] & ~(is_blank & np.roll(is_blank, 1)))
+    is_slot[1:] &= ~(is_blank[1:] & is_blank[:-1])
+    slots = np.flatnonzero(is_slot)
 
     numbers: dict[str | None, int] = {None: 0}
     speakers = [numbers.setdefault(turn.speaker, len(numbers)) for turn in turns]

@@ -61,7 +61,8 @@ class LiveChat:
         messages = [*self._recent, {"speaker": speaker, "text": text}]
         doc = make_doc(self._nlp, messages)
         transcript = transcript_of(doc)
-        batches = plan_batches(self._component.model, [doc], {0: transcript}, 0, self._origin)
+        model, runtime = self._component.model, self._component.runtime
+        batches = plan_batches(model, [doc], {0: transcript}, 0, self._origin, runtime)
         decoded = [pair for batch in batches for pair in self._component.decode(batch)]
 
         last = max((item.window for item, _ in decoded), key=lambda window: window.core)

@@ -7,7 +7,6 @@ import shutil
 import numpy as np
 import pytest
 import spacy
-import torch
 from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 from support import CHAT, ROOT, TINY, fit, found, marked_examples, new_pipeline, python, scores
@@ -190,22 +189,15 @@ def test_damaged_and_newer_files_are_refused(tmp_path, name, content, message):
 
 
 @pytest.mark.parametrize(
-    "config", [{"threshold": 1.5}, {"threshold": "0.3"}, {"lookahead": -1}, {"weights": "big"}]
+    "config",
+    [
+        {"threshold": 1.5},
+        {"threshold": "0.3"},
+        {"lookahead": -1},
+        {"weights": "big"},
+        {"runtime": "tpu"},
+    ],
 )
 def test_bad_settings_are_refused_at_once(config):
     with pytest.raises(ValueError, match=next(iter(config))):
         spacy.blank("zh").add_pipe("dropped_pronouns", config=config)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_gpu_agrees_with_cpu(shipped):
-    pytest.importorskip("cupy")
-    expected = shipped(CHAT)
-    spacy.require_gpu()
-    try:
-        nlp = spacy.blank("zh")
-        nlp.add_pipe("dropped_pronouns")
-        assert found(nlp(CHAT)) == found(expected)
-        assert nlp.update(marked_examples(nlp), sgd=Adam())["dropped_pronouns"] > 0
-    finally:
-        spacy.require_cpu()

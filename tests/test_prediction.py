@@ -39,7 +39,8 @@ import sys
 from importlib.metadata import distribution
 for point in distribution("spacy-dpr").entry_points:
     point.load()
-print(sys.modules.keys() & {"spacy_transformers", "transformers", "peft", "eflomal", "matplotlib"})
+optional = {"spacy_transformers", "transformers", "peft", "eflomal", "matplotlib", "ray"}
+print(sys.modules.keys() & optional)
 """
     assert python("-c", script) == "set()\n"
 
@@ -144,8 +145,9 @@ def test_long_docs_go_in_bounded_batches_and_nothing_is_cut(text):
     doc = nlp(text)
     assert found(doc)[-1][0] > len(text) - 50
     transcript = transcript_of(doc)
-    batches = list(plan_batches(nlp.get_pipe("dropped_pronouns").model, [doc], {0: transcript}))
-    assert max(batch.rows("cpu").codes.numel() for batch in batches) <= 4096
+    pipe = nlp.get_pipe("dropped_pronouns")
+    batches = list(plan_batches(pipe.model, [doc], {0: transcript}, runtime=pipe.runtime))
+    assert max(batch.rows("cpu").codes.numel() for batch in batches) <= 16384
     cores = (item.slots_in(item.window.core) for batch in batches for item in batch.items)
     covered = sorted(slot for core in cores for slot in range(core.start, core.stop))
     assert covered == list(range(len(transcript.slots)))
@@ -200,6 +202,23 @@ def test_shipped_weights_fit_in_15_megabytes(weights):
     assert (
         1e6 < sum(map(len, storage.read_parts(storage.SHIPPED_FOLDER / weights).values())) <= 15e6
     )
+
+
+def test_the_runtimes_agree():
+    path = ROOT / "spacy_dpr/benchmarking/sample.txt"
+    texts = path.read_text("utf-8").split("[doc]")
+    exact, onnx, int8 = (
+        {
+            (number, each.offset, each.label): each.score
+            for number, doc in enumerate(configured(runtime=runtime).pipe(texts))
+            for each in doc._.dropped_pronouns
+        }
+        for runtime in ("torch", "onnx", "onnx-int8")
+    )
+    assert onnx == pytest.approx(exact, abs=1e-4)
+    shared = exact.keys() & int8.keys()
+    assert len(shared) >= 0.93 * len(exact.keys() | int8.keys()) > 50
+    assert 0 < max(abs(exact[key] - int8[key]) for key in shared) < 0.1
 
 
 def test_accurate_weights():

@@ -11,10 +11,11 @@ from thinc.api import Model
 from ..batching import Batch
 from ..characters import fold
 from ..errors import MissingDependencyError, require_extra
+from ..nn import compiled
 from ..nn.bert import BertEncoder
 from ..nn.fast import FastEncoder
 from ..windows import Windowing
-from ..wrapping import Backprop, device_of, run, set_network
+from ..wrapping import Backprop, device_of, network_of, run, set_network
 from .options import Options, torch_layer
 
 
@@ -35,7 +36,7 @@ def build_fast_encoder(
     shape = {"width": width, "depth": depth, "hidden": hidden, "pairs": pairs}
     options = Options(Windowing(window, before, after), 4096, float(causal_share), mixed_precision)
     init = partial(_init_fast, shape, embeddings_from)
-    return torch_layer("fast_encoder", _forward, build=FastEncoder, options=options, init=init)
+    return torch_layer("fast_encoder", _fast_forward, build=FastEncoder, options=options, init=init)
 
 
 @registry.architectures("spacy_dpr.BertEncoder.v1")
@@ -58,6 +59,15 @@ def build_bert_encoder(
 def _forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Backprop]:
     share = layer.attrs["options"].causal_share if is_train else 0.0
     return run(layer, is_train, batch.rows(device_of(layer), causal_share=share))
+
+
+def _fast_forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Backprop]:
+    if batch.runtime == "torch":
+        return _forward(layer, batch, is_train)
+    # A window's int8 scales depend on all of it, so later turns would not be wholly hidden.
+    int8 = batch.runtime == "onnx-int8" and not batch.causal
+    rows = batch.rows(device_of(layer))
+    return compiled.encode(network_of(layer), rows, int8=int8), lambda gradient: None
 
 
 def _init_fast(
@@ -88,14 +98,20 @@ def _adapted_bert(*, name: str, layers: int, rank: int) -> BertEncoder:
 
 
 @contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    """Hide the report that BERT's pretraining heads go unused."""
+def reading_the_hub(name: str) -> Iterator[None]:
+    """Hide the report that pretraining heads go unused, and say what to do if loading fails."""
     from transformers.utils import logging
 
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     try:
         yield
+    except (OSError, ValueError) as error:
+        raise MissingDependencyError(
+            f"cannot load the base model {name!r}. Connect to huggingface.co once, or run "
+            f"`hf download {name}` elsewhere and point HF_HOME at a copy of that cache. "
+            'weights="fast" needs no download.'
+        ) from error
     finally:
         logging.set_verbosity(verbosity)
 
@@ -104,13 +120,6 @@ def _load_bert(name: str) -> tuple[Any, dict[str, int]]:
     require_extra("accurate", "spacy_transformers")
     from spacy_transformers.layers.transformer_model import huggingface_from_pretrained
 
-    try:
-        with _quiet_transformers():
-            loaded = huggingface_from_pretrained(name, {}, {})
-    except (OSError, ValueError) as error:
-        raise MissingDependencyError(
-            f"cannot load the base model {name!r}. Connect to huggingface.co once, or run "
-            f"`hf download {name}` elsewhere and point HF_HOME at a copy of that cache. "
-            'weights="fast" needs no download.'
-        ) from error
+    with reading_the_hub(name):
+        loaded = huggingface_from_pretrained(name, {}, {})
     return loaded.transformer, loaded.tokenizer.get_vocab()

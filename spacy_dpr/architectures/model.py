@@ -1,7 +1,7 @@
 """The whole model: encoder, MLP and GCRF."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,11 @@ from ..nn.head import Head
 from ..wrapping import Backprop, device_of, network_of, run, set_network
 from .options import Options, torch_layer
 from .words import adapt_tok2vec, is_listener
+
+#: ONNX Runtime reads one window at a time, so large batches cost little and spare the GCRF's steps.
+_UNPADDED_BUDGET = 16384
+#: Each live message reads its window again, so this bounds the latency.
+_CAUSAL_WINDOW = 128
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,7 @@ def _options(model: Model) -> Options:
 
 
 def _is_causal(model: Model, lookahead: int | None) -> bool:
-    """An encoder that can hide later turns keeps its full windows, and so its speed."""
+    """An encoder that can hide later turns needs no window for each utterance."""
     return lookahead == 0 and _options(model).causal_share is not None
 
 
@@ -126,11 +131,13 @@ def cut_windows(
     """Cut transcripts, keyed by the index of their Doc, into the encoder's windows."""
     if lookahead is not None and is_listener(model.get_ref("encoder")):
         raise InputError("lookahead cannot limit a listener, whose upstream reads the whole Doc")
-    limit = None if _is_causal(model, lookahead) else lookahead
+    windowing = _options(model).windowing
+    if _is_causal(model, lookahead):
+        windowing, lookahead = replace(windowing, size=min(windowing.size, _CAUSAL_WINDOW)), None
     items = (
         Item(index, transcript, window)
         for index, transcript in transcripts.items()
-        for window in _options(model).windowing.cut(transcript, limit, origin)
+        for window in windowing.cut(transcript, lookahead, origin)
     )
     return list(filter(_has_slots, items))
 
@@ -141,11 +148,15 @@ def plan_batches(
     transcripts: dict[int, Transcript],
     lookahead: int | None = None,
     origin: int = 0,
+    runtime: str = "torch",
 ) -> Iterator[Batch]:
     """Yield batches of bounded size that cover the transcripts."""
     items, budget = cut_windows(model, transcripts, lookahead, origin), _options(model).budget
-    if budget is not None:
-        causal = _is_causal(model, lookahead)
+    causal, encoder = _is_causal(model, lookahead), model.get_ref("encoder")
+    if runtime != "torch" and encoder.name == "fast_encoder" and device_of(encoder).type == "cpu":
+        groups = group_by_length(items, _UNPADDED_BUDGET, evenly=False)
+        yield from (Batch(docs, group, causal, runtime) for group in groups)
+    elif budget is not None:
         yield from (Batch(docs, group, causal) for group in group_by_length(items, budget))
     elif items:
         yield Batch(docs, items)

@@ -13,7 +13,7 @@ from thinc.api import Model
 from torch.nn.utils.rnn import pad_sequence
 
 from ..batching import Batch, Item
-from ..nn.paper import UNKNOWN, PaperEncoder, Utterances
+from ..nn.paper import PADDING, UNKNOWN, PaperEncoder, Utterances
 from ..windows import Stretch, Windowing, utterance_starts
 from ..wrapping import Backprop, device_of, network_of, run, set_network
 from .options import Options, torch_layer
@@ -73,8 +73,11 @@ def _paper_forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Bac
                 later = utterances[index + 1 : index + 1 + windowing.after]
                 targets.append(utterances[index])
                 contexts.append(torch.cat([separator, *earlier, *later]))
-    padded = (pad_sequence(rows, batch_first=True) for rows in (targets, contexts))
-    return run(layer, is_train, Utterances(*(rows.to(device_of(layer)) for rows in padded)))
+    padded = [pad_sequence(rows, batch_first=True) for rows in (targets, contexts)]
+    slots = (padded[0][..., 0] != PADDING).flatten().nonzero()[:, 0]
+    return run(
+        layer, is_train, Utterances(*(each.to(device_of(layer)) for each in (*padded, slots)))
+    )
 
 
 def adapt_tok2vec(tok2vec: Model) -> Model:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from . import annotate, convert, evaluate, supervise
+from . import annotate, annotate_ray, benchmark, convert, evaluate, supervise
 from .common import run
 
 
@@ -10,6 +10,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     return run(
         "spacy-dpr",
         "Restore the pronouns that Chinese leaves out.",
-        [annotate.add_to, convert.add_to, evaluate.add_to, supervise.add_to],
+        [each.add_to for each in (annotate, annotate_ray, convert, evaluate, benchmark, supervise)],
         argv,
     )

@@ -3,7 +3,7 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,13 +52,14 @@ def run(
     return 0
 
 
-def add_pipeline_options(parser: ArgumentParser) -> None:
+def add_pipeline_options(parser: ArgumentParser, *, gpu: bool = True) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--weights", choices=SHIPPED, default="fast", help="shipped weights")
     source.add_argument("--pipeline", help="a trained pipeline's folder or package name")
     parser.add_argument("--threshold", type=float, help="0 to 1; lower finds more")
     parser.add_argument("--lookahead", type=int, help="later utterances that may be read")
-    parser.add_argument("--gpu-id", type=int, default=-1, help="the GPU to use; -1 is the CPU")
+    if gpu:
+        parser.add_argument("--gpu-id", type=int, default=-1, help="the GPU to use; -1 is the CPU")
 
 
 def add_encoding_option(parser: ArgumentParser) -> None:
@@ -80,6 +81,14 @@ def write_output(path: Path | None, chunks: Iterable[str]) -> None:
         return
     with replacing(path) as temporary, open(temporary, "wb") as file:
         file.writelines(encoded)
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """A float is shown as a percentage."""
+    for cells in (header, ["---"] * len(header), *rows):
+        shown = (f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
+        yield f"| {' | '.join(shown)} |\n"
+    yield "\n"
 
 
 def note(message: str) -> None:

@@ -2,19 +2,21 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 from ..corpus import assembly, mzprt
 from ..corpus.fetching import fetch, read_manifest
 from ..corpus.projection import project_conversations
 from ..corpus.public import READERS, read_public
-from ..dialogue import Conversation
+from ..dialogue import Conversation, flatten
 from ..formats.labelled import read_labelled
 from ..labels import CONCRETE
-from .common import AddCommand, note
+from .common import AddCommand, note, write_output
 from .convert import save
 
 _DEV_SHARE = 0.04
+_BENCHMARK_DIALOGUES = 400
 
 
 def optional_path(text: str) -> Path | None:
@@ -67,6 +69,19 @@ def open_dialogue(args: Namespace) -> None:
     save(args.output, conversations)
 
 
+def benchmark_text(args: Namespace) -> None:
+    """Sample real dialogue, with about as much text from each public corpus all the way along."""
+    placed = []
+    for name in READERS:
+        dialogues = sorted(
+            map(assembly.unlabelled, read_public(name, args.public)), key=assembly.draw
+        )
+        sample = dialogues[:_BENCHMARK_DIALOGUES]
+        placed += zip(accumulate(each.size for each in sample), sample, strict=True)
+    texts = (flatten(each)[0] for _, each in sorted(placed, key=lambda pair: pair[0]))
+    write_output(args.output, (f"{text}\n[doc]\n" for text in texts))
+
+
 def research_data(args: Namespace) -> None:
     """Convert mZPRT's development split, without the labels that the shipped weights lack."""
     conversations = [
@@ -83,7 +98,7 @@ def research_data(args: Namespace) -> None:
 def add_to(add: AddCommand) -> None:
     fetching, splitting = add("fetch", fetch_public), add("split", split)
     assembling, gathering = add("assemble", assemble), add("open-dialogue", open_dialogue)
-    research = add("mzprt", research_data)
+    research, sampling = add("mzprt", research_data), add("benchmark-text", benchmark_text)
     fetching.add_argument("manifest", type=Path)
     fetching.add_argument("--mirror", type=optional_path)
     splitting.add_argument("data", type=Path)
@@ -92,7 +107,7 @@ def add_to(add: AddCommand) -> None:
     assembling.add_argument("--subsets", type=int, nargs="*", default=[])
     for parser in (assembling, gathering):
         parser.add_argument("labels", type=Path)
-    for parser in (assembling, gathering, research):
+    for parser in (assembling, gathering, research, sampling):
         parser.add_argument("public", type=Path)
-    for parser in (fetching, splitting, assembling, gathering, research):
+    for parser in (fetching, splitting, assembling, gathering, research, sampling):
         parser.add_argument("output", type=Path)

@@ -1,7 +1,7 @@
 """The project's steps that measure accuracy."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean
@@ -19,16 +19,9 @@ from ..formats.labelled import read_labelled
 from ..labels import CONCRETE
 from ..pipelines import component_of, load_pipeline, predict
 from ..storage import SHIPPED
-from .common import AddCommand, write_output
+from .common import AddCommand, markdown_table, write_output
 
 _FEWEST_MARKS = 20
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    for cells in (header, ["---"] * len(header), *rows):
-        shown = (f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
-        yield f"| {' | '.join(shown)} |\n"
-    yield "\n"
 
 
 def _load(source: str) -> tuple[Language, float]:
@@ -114,19 +107,21 @@ def report(args: Namespace) -> None:
         header = ["Marks", "P", "R", "F", "95% interval"]
         lines.append(f"## {weights}, threshold {default}\n\n")
         sets = dev | {f"{name}, test": each for name, each in test.items()}
-        lines += _table(["Human labels", *header], (_row(*pair, default) for pair in sets.items()))
+        lines += markdown_table(
+            ["Human labels", *header], (_row(*pair, default) for pair in sets.items())
+        )
         rows = (_row(label, pooled, default, label) for label in CONCRETE)
-        lines += _table(
+        lines += markdown_table(
             ["Label", *header], (row for row in rows if int(str(row[1])) >= _FEWEST_MARKS)
         )
-        lines += _table(
+        lines += markdown_table(
             ["Chat test", *header, "F, all labels"],
             (
                 [*_row(name, each, default), replace(each, concrete=False).score(default).fscore]
                 for name, each in conditions.items()
             ),
         )
-        lines += _table(
+        lines += markdown_table(
             ["Threshold", "Human P", "Human R", "Chat P", "Chat R"],
             (
                 [
@@ -160,7 +155,7 @@ def compare(args: Namespace) -> None:
         rows.append(
             [source, *scores, mean(scores), _compare(nlp, own).score(args.threshold).fscore]
         )
-    write_output(None, _table(["Pipeline", *domains, "Mean", "Own development set"], rows))
+    write_output(None, markdown_table(["Pipeline", *domains, "Mean", "Own development set"], rows))
 
 
 def add_to(add: AddCommand) -> None:

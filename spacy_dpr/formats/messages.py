@@ -26,7 +26,7 @@ class _Located(str):
     end: int
 
 
-class _Invalid(ValueError):
+class InvalidJSON(ValueError):
     """Takes a cause, and its offset in the source if that is known."""
 
 
@@ -37,12 +37,16 @@ def _locating_scanstring(source: str, start: int, strict: bool) -> tuple[str, in
     return located, end
 
 
-def _parse(source: str) -> Any:
+def check_depth(source: str) -> None:
     depth = 0
     for match in _STRING_OR_BRACKET.finditer(source):
         depth += (match[0] in ("[", "{")) - (match[0] in ("]", "}"))
         if depth > DEEPEST:
-            raise _Invalid(f"the JSON is nested more than {DEEPEST} deep", match.start())
+            raise InvalidJSON(f"the JSON is nested more than {DEEPEST} deep", match.start())
+
+
+def _parse(source: str) -> Any:
+    check_depth(source)
     # Numbers stay as they are written, so that none is too long to convert.
     decoder: Any = json.JSONDecoder(parse_int=str, parse_float=str)
     decoder.parse_string = _locating_scanstring
@@ -50,7 +54,9 @@ def _parse(source: str) -> Any:
     try:
         return decoder.decode(source)
     except json.JSONDecodeError as error:
-        raise _Invalid(f"not valid JSON: {error.msg} (column {error.colno})", error.pos) from None
+        raise InvalidJSON(
+            f"not valid JSON: {error.msg} (column {error.colno})", error.pos
+        ) from None
 
 
 def _first(message: dict[str, Any], keys: tuple[str, ...]) -> Any:
@@ -98,7 +104,9 @@ class _Walker:
                 if _is_message(message):
                     yield from self._message(message)
                 elif not (isinstance(message, dict) and "tool_calls" in message):
-                    raise _Invalid(f'message {number} has no "text" or "content"', _offset(message))
+                    raise InvalidJSON(
+                        f'message {number} has no "text" or "content"', _offset(message)
+                    )
             yield None
         elif isinstance(value, list):
             for inner in value:
@@ -116,9 +124,11 @@ class _Walker:
             if text is None:
                 continue
             if not isinstance(text, _Located):
-                raise _Invalid("expected a message's text as a string", _offset(message))
+                raise InvalidJSON("expected a message's text as a string", _offset(message))
             if len(text) > LONGEST_LINE:
-                raise _Invalid(f"a message has more than {LONGEST_LINE:,} characters", text.start)
+                raise InvalidJSON(
+                    f"a message has more than {LONGEST_LINE:,} characters", text.start
+                )
             yield text, None if speaker is None else str(speaker)
 
 
@@ -140,7 +150,7 @@ def _pieces(file: TextFile, first_line: int, source: str, walker: _Walker) -> It
                 continue
             text, speaker = said
             if text.start < done:
-                raise _Invalid("a key is repeated in one object", text.start)
+                raise InvalidJSON("a key is repeated in one object", text.start)
             raw = source[text.start : text.end]
             yield Piece(source[done : text.start])
             escape = _escape if raw.isascii() else str
@@ -149,8 +159,8 @@ def _pieces(file: TextFile, first_line: int, source: str, walker: _Walker) -> It
             )
             done = text.end
         if not walker.found and value != []:
-            raise _Invalid('no message: expected objects with a "text" or "content" key', 0)
-    except _Invalid as error:
+            raise InvalidJSON('no message: expected objects with a "text" or "content" key', 0)
+    except InvalidJSON as error:
         cause, offset = error.args
         raise file.error(first_line + source.rstrip().count("\n", 0, offset), cause) from None
     yield Piece(source[done:])
@@ -175,6 +185,6 @@ def is_json_lines(head: str) -> bool:
     first, _, rest = head.strip().partition("\n")
     try:
         _parse(first)
-    except _Invalid:
+    except InvalidJSON:
         return False
     return bool(rest)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..dialogue import Utterance, insert
 from .decoding import TextFile
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def spoken(
         ends += [*range(start + 1, left + 1), *[right] * len(meaning)]
         start = right
     # JSON can spell half a surrogate pair, which spaCy cannot store.
-    text, name = (_SURROGATE.sub("\ufffd", each) for each in ("".join(parts), speaker or ""))
+    text, name = (SURROGATE.sub("\ufffd", each) for each in ("".join(parts), speaker or ""))
     if not text.strip():
         return Piece(raw)
     return Piece(raw, Utterance(text, name.strip() or None), starts, ends, escape)

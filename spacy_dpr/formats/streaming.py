@@ -3,16 +3,15 @@
 import json
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from spacy.language import Language
-from spacy.tokens import Doc
 
-from ..annotations import AnnotatedTurn, annotated_turns
+from ..annotations import AnnotatedTurn
 from ..characters import has_chinese
 from ..dialogue import Utterance, insert
-from ..turns import make_doc
+from ..parallel import Group, annotate_groups
 from . import html, marked
 from .pieces import Piece
 
@@ -22,7 +21,6 @@ PART = 20_000
 _CONTEXT = 300
 #: Markup and other fields count towards a part's size at this rate.
 _FILLER_WEIGHT = 0.02
-_PARTS_IN_BATCH = 8
 
 
 class Result(NamedTuple):
@@ -38,8 +36,17 @@ class _Part(NamedTuple):
     pieces: list[Piece]
 
     @property
+    def size(self) -> float:
+        return sum(map(_size, self.pieces))
+
+    @property
     def utterances(self) -> list[Utterance]:
         return self.context + [piece.utterance for piece in self.pieces if piece.utterance]
+
+
+def _size(piece: Piece) -> float:
+    said = len(piece.utterance.text) if piece.utterance else 0
+    return said + 1 + _FILLER_WEIGHT * len(piece.raw)
 
 
 def _parts(pieces: Iterable[Piece]) -> Iterator[_Part]:
@@ -56,8 +63,7 @@ def _parts(pieces: Iterable[Piece]) -> Iterator[_Part]:
             part, size, spoken = _Part(context, []), 0.0, bool(context)
         part.pieces.append(piece)
         spoken |= piece.utterance is not None
-        size += len(piece.utterance.text) if piece.utterance else 0
-        size += 1 + _FILLER_WEIGHT * len(piece.raw)
+        size += _size(piece)
     yield part
 
 
@@ -67,17 +73,21 @@ def annotate_pieces(
     """Yield a result for each piece, in order, with the wanted labels alone."""
     waiting: deque[_Part] = deque()
 
-    def docs() -> Iterator[Doc]:
+    def groups() -> Iterator[Group]:
+        """Gather short conversations until they are as large as a part."""
+        group, size = [], 0.0
         for part in _parts(pieces):
             waiting.append(part)
-            yield make_doc(
-                nlp, ({"text": each.text, "speaker": each.speaker} for each in part.utterances)
-            )
+            group.append(part.utterances)
+            if (size := size + part.size) >= PART:
+                yield group
+                group, size = [], 0.0
+        yield group
 
     conversation = count = 0
-    for doc in nlp.pipe(docs(), batch_size=_PARTS_IN_BATCH, n_process=n_process):
+    for annotated in chain.from_iterable(annotate_groups(nlp, groups(), n_process)):
         part = waiting.popleft()
-        turns = iter(annotated_turns(doc)[len(part.context) :])
+        turns = iter(annotated[len(part.context) :])
         for piece in part.pieces:
             if piece.separates and count:
                 conversation, count = conversation + 1, 0

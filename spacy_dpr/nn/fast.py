@@ -8,12 +8,34 @@ from .base import Network, Rows, TurnEmbedding, code_table, visibility
 
 _UNKNOWN = 1
 _PAIR_WIDTH = 32
-_HIDDEN = -1e4
+HIDDEN = -1e4
 # Attention fades with distance, at these rates to the left and to the right. The heads read what
 # came just before, what comes just after, the same speaker, and the other speakers.
 _FADING = ((0.06, 0.7), (0.7, 0.1), (0.01, 0.03), (0.015, 0.04))
-_OTHER_VOICE = -4.0
+OTHER_VOICE = -4.0
 HEADS = len(_FADING)
+
+
+def fading(length: int, device: torch.device) -> Tensor:
+    """Return [heads, queries, keys]: the attention bias of distance."""
+    positions = torch.arange(length, device=device)
+    distance = positions[None, :] - positions[:, None]
+    rates = torch.tensor(_FADING, device=device)[:, :, None, None]
+    bias = torch.where(distance < 0, rates[:, 0] * distance, -rates[:, 1] * distance)
+    # Bounded, since far smaller weights are denormal numbers, which are slow on a CPU.
+    return bias.masked_fill(bias < -20, HIDDEN)
+
+
+def neighbour_ids(ids: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return each position's three characters, the hashes of its two pairs, and a mask.
+
+    The mask is False where the next position is padding or another turn.
+    """
+    continues = functional.pad(codes[:, 1:] > 0, (0, 1)) & (codes != ord("\n"))
+    before = functional.pad(ids[:, :-1], (1, 0))
+    after = functional.pad(ids[:, 1:], (0, 1)) * continues
+    hashes = torch.stack([before * 10007 + ids, ids * 10007 + after], dim=-1)
+    return torch.stack([ids, before, after], dim=-1), hashes, continues
 
 
 class _Block(nn.Module):
@@ -82,41 +104,31 @@ class FastEncoder(Network):
 
     def forward(self, rows: Rows) -> Tensor:
         """Return [slots, width]."""
-        present = rows.codes > 0
-        # False where the next position is padding or another turn.
-        continues = functional.pad(present[:, 1:], (0, 1)) & (rows.codes != ord("\n"))
-        states = self._embed(rows, continues)
+        states, continues = self._embed(rows)
         states = states + self.turns(rows).to(states.dtype)
-        bias = self._attention_bias(rows, present, states.dtype)
+        bias = self._attention_bias(rows, states.dtype)
         for block in self.blocks:
             states = block(states, bias, continues[..., None].to(states.dtype))
         return self.norm(states.flatten(0, 1).index_select(0, rows.slots))
 
-    def _embed(self, rows: Rows, continues: Tensor) -> Tensor:
+    def _embed(self, rows: Rows) -> tuple[Tensor, Tensor]:
         """Embed each character with its neighbours and the two pairs that it is part of."""
         ids = self.table[rows.codes]
         if self.training and self.dropout.p:
             hidden = torch.rand(ids.shape, device=ids.device) < self.dropout.p / 3
             ids = ids.masked_fill(hidden & (rows.codes > ord(" ")), _UNKNOWN)
-        before = functional.pad(ids[:, :-1], (1, 0))
-        after = functional.pad(ids[:, 1:], (0, 1)) * continues
-        trigrams = self.characters(torch.stack([ids, before, after], dim=-1))
-        hashes = torch.stack([before * 10007 + ids, ids * 10007 + after], dim=-1)
+        trigram_ids, hashes, continues = neighbour_ids(ids, rows.codes)
+        trigrams = self.characters(trigram_ids)
         pairs = self.pairs(hashes % self.pairs.num_embeddings)
         local = self.local(torch.cat([trigrams.flatten(2), pairs.flatten(2)], dim=-1))
-        return self.dropout(trigrams[:, :, 0].to(local.dtype) + functional.gelu(local))
+        return self.dropout(trigrams[:, :, 0].to(local.dtype) + functional.gelu(local)), continues
 
-    def _attention_bias(self, rows: Rows, present: Tensor, dtype: torch.dtype) -> Tensor:
+    def _attention_bias(self, rows: Rows, dtype: torch.dtype) -> Tensor:
         """Return [rows, heads, queries, keys]."""
-        positions = torch.arange(rows.codes.shape[1], device=present.device)
-        distance = positions[None, :] - positions[:, None]
-        rates = torch.tensor(_FADING, device=present.device)[:, :, None, None]
-        fading = torch.where(distance < 0, rates[:, 0] * distance, -rates[:, 1] * distance)
-        # Bounded, since far smaller weights are denormal numbers, which are slow on a CPU.
-        fading = fading.masked_fill(fading < -20, _HIDDEN)
-        hidden = ~visibility(rows.turns, present, rows.causal)
-        bias = fading.to(dtype) + (hidden.to(dtype) * (2 * _HIDDEN))[:, None]
+        hidden = ~visibility(rows.turns, rows.codes > 0, rows.causal)
+        near = fading(rows.codes.shape[1], rows.codes.device)
+        bias = near.to(dtype) + (hidden.to(dtype) * (2 * HIDDEN))[:, None]
         same = rows.speakers[:, :, None] == rows.speakers[:, None, :]
-        bias[:, 2].add_(~same, alpha=_OTHER_VOICE)
-        bias[:, 3].add_(same & (rows.speakers > 0)[:, :, None], alpha=_OTHER_VOICE)
+        bias[:, 2].add_(~same, alpha=OTHER_VOICE)
+        bias[:, 3].add_(same & (rows.speakers > 0)[:, :, None], alpha=OTHER_VOICE)
         return bias

@@ -9,6 +9,8 @@ from .gcrf import GCRF
 
 #: Three kinds of speaker change, for a slot before a token and for one after it.
 SLOT_KINDS = 6
+#: The MLP takes this many slots at once, so that its states stay in a CPU's cache.
+_CHUNK = 1024
 
 
 class Head(Network):
@@ -38,10 +40,13 @@ class Head(Network):
         With `best_path`, the marginals of labels off that path are zeroed.
         """
         with full_precision():
-            emissions = self.emissions(vectors, kinds)
+            parts = map(self.emissions, vectors.split(_CHUNK), kinds.split(_CHUNK))
+            emissions = torch.cat(list(parts))
             if allowed is not None:
                 return -self.gcrf.log_likelihood(emissions, forest, allowed=allowed).sum()[None]
-            marginals = self.gcrf.log_marginals(emissions, forest).exp()
+            with torch.inference_mode():  # its many small steps then cost less
+                log_marginals = self.gcrf.log_marginals(emissions, forest)
+            marginals = log_marginals.exp()
             if not best_path:
                 return marginals
             path = self.gcrf.best_path(emissions, forest)[:, None]

@@ -12,10 +12,12 @@ PADDING, UNKNOWN = 0, 1
 
 
 class Utterances(NamedTuple):
-    """Utterances with their contexts. Each is [utterances, tokens, 2]: a word and a speaker id."""
+    """Utterances with their contexts. Both are [utterances, tokens, 2]: a word and a speaker id."""
 
     targets: Tensor
     contexts: Tensor
+    #: [slots] Indices into the flattened targets.
+    slots: Tensor
 
 
 def _sinusoids(length: int, width: int, device: torch.device) -> Tensor:
@@ -46,7 +48,7 @@ class PaperEncoder(Network):
 
     def forward(self, utterances: Utterances) -> Tensor:
         """Return [tokens, width] for the targets' tokens. No context may be empty."""
-        target_padding, context_padding = (tokens[..., 0] == PADDING for tokens in utterances)
+        target_padding, context_padding = (tokens[..., 0] == PADDING for tokens in utterances[:2])
         context = self._embed(utterances.contexts)
         for layer in self.encoder:
             context = layer(context, src_key_padding_mask=context_padding)
@@ -58,7 +60,7 @@ class PaperEncoder(Network):
                 tgt_key_padding_mask=target_padding,
                 memory_key_padding_mask=context_padding,
             )
-        return states[~target_padding]
+        return states.flatten(0, 1).index_select(0, utterances.slots)
 
     def _embed(self, tokens: Tensor) -> Tensor:
         words = self.projection(self.dropout(self.words(tokens[..., 0])))

@@ -1,0 +1,1 @@
+"""Measuring speed. Each system runs alone, in a process of its own."""

@@ -1,0 +1,76 @@
+"""`spacy-dpr annotate-ray`"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from ..distributed.cluster import ray_session
+from ..distributed.dataset import Job
+from ..distributed.files import annotate_json_lines, annotate_parquet
+from ..errors import InputError
+from ..formats.files import replacing
+from ..pipelines import load_pipeline
+from .common import AddCommand, add_encoding_option, add_pipeline_options, note
+
+_IS_PARQUET = {".jsonl": False, ".ndjson": False, ".parquet": True}
+
+
+def _inputs(path: Path, output: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    found = sorted(path.rglob("[!._]*")) if path.is_dir() else [path]
+    paths = [each for each in found if each.suffix.lower() in _IS_PARQUET and each.is_file()]
+    kinds = {_IS_PARQUET[each.suffix.lower()] for each in paths}
+    if len(kinds) != 1:
+        raise InputError(f"{path}: expected either .jsonl or .parquet files")
+    if _IS_PARQUET.get(output.suffix.lower()) not in kinds:
+        raise InputError(
+            f"{output}: expected a name that ends in {paths[0].suffix}, as the input's"
+        )
+    if path.is_dir() and output.resolve().is_relative_to(path.resolve()):
+        raise InputError(f"{output}: the output must not be in the input folder")
+    return paths
+
+
+def annotate_ray(args: Namespace) -> None:
+    """Annotate JSON Lines or Parquet conversations on Ray Data."""
+    paths = _inputs(args.input, args.output)
+    job = Job(
+        args.pipeline or args.weights,
+        args.threshold,
+        args.lookahead,
+        args.id_column,
+        args.messages_column,
+        args.actors,
+        args.gpu,
+    )
+    load_pipeline(job.pipeline)  # so that a bad one fails here, and not in every actor
+    bad = 0
+    with ray_session(args.address), replacing(args.output) as temporary:
+        errors = (
+            annotate_parquet(paths, temporary, job)
+            if _IS_PARQUET[args.output.suffix.lower()]
+            else annotate_json_lines(paths, temporary, job, args.encoding)
+        )
+        for error in filter(
+            None, tqdm(errors, unit=" records", delay=3, mininterval=1, disable=args.quiet)
+        ):
+            note(error)
+            bad += 1
+    if bad:
+        raise InputError(f"{args.output}: written whole, but {bad} of its records hold an error")
+
+
+def add_to(add: AddCommand) -> None:
+    parser = add("annotate-ray", annotate_ray)
+    parser.add_argument("input", type=Path, help="a .jsonl or .parquet file, or a folder of them")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="a file of the same type")
+    parser.add_argument("--address", help="a Ray cluster; by default one starts on this machine")
+    parser.add_argument("--actors", type=int, help="by default, one for each CPU or GPU")
+    parser.add_argument("--gpu", action="store_true", help="give each actor a GPU")
+    parser.add_argument("--id-column", default=Job.id_column)
+    parser.add_argument("--messages-column", default=Job.messages_column)
+    add_encoding_option(parser)
+    add_pipeline_options(parser, gpu=False)
+    parser.add_argument("--quiet", action="store_true", help="show no progress")

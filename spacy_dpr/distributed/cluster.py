@@ -1,0 +1,57 @@
+"""Connecting to Ray, or starting it on this machine alone."""
+
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from unittest.mock import patch
+
+from ..errors import InputError, require_extra
+
+_LOOPBACK = "127.0.0.1"
+
+
+@contextmanager
+def _sealed() -> Iterator[None]:
+    """Keep the Ray processes that start in this block off the network."""
+    # Even with usage reporting off, Ray asks the clouds' metadata addresses where it runs.
+    # Those requests are plain HTTP, so a proxy that never listens ends them.
+    with socket.socket() as dead_end:
+        dead_end.bind((_LOOPBACK, 0))
+        settings = {
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, binds to loopback
+            "http_proxy": f"http://{_LOOPBACK}:{dead_end.getsockname()[1]}",
+            "no_proxy": f"{_LOOPBACK},localhost",
+        }
+        with patch.dict(os.environ, settings):
+            yield
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
+    import ray
+    import ray.data
+
+    own = {"include_dashboard": False, "_node_ip_address": _LOOPBACK} if address == "local" else {}
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **own)
+    except (ConnectionError, ValueError) as error:
+        raise InputError(f"cannot connect to Ray at {address}: {error}") from error
+    try:
+        logging.getLogger("ray.data").setLevel(logging.ERROR)
+        context = ray.data.DataContext.get_current()
+        context.execution_options.preserve_order = True
+        context.enable_progress_bars = False
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def ray_session(address: str | None) -> Iterator[None]:
+    """Join the cluster at `address`, or start a private one. Datasets keep their order."""
+    require_extra("ray", "ray")
+    with _sealed() if address is None else nullcontext(), _connected(address or "local"):
+        yield

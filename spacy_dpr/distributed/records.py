@@ -1,0 +1,64 @@
+"""Annotating records that each hold one conversation. Nothing here needs Ray."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from spacy.language import Language
+
+from ..annotations import AnnotatedTurn
+from ..characters import has_chinese
+from ..dialogue import Utterance, insert
+from ..errors import InputError
+from ..formats.decoding import LONGEST_LINE
+from ..formats.pieces import SURROGATE
+from ..parallel import annotate_group
+from ..turns import read_message
+
+#: The fields that a record gains.
+FIELDS = ("restored_text", "dropped_pronouns", "dropped_pronouns_error")
+
+
+def failure(name: object, cause: object) -> dict[str, Any]:
+    return dict(zip(FIELDS, (None, None, f"record {name}: {cause}"), strict=True))
+
+
+def _utterances(messages: Any) -> list[Utterance]:
+    if not isinstance(messages, list):
+        raise InputError(f"expected a list of messages, got {type(messages).__name__}")
+    utterances = []
+    for number, message in enumerate(messages):
+        speaker, text = read_message(number, message)
+        if len(text) > LONGEST_LINE:
+            raise InputError(f"message {number}: more than {LONGEST_LINE:,} characters")
+        if SURROGATE.search(f"{speaker}{text}"):
+            raise InputError(f"message {number}: holds half a surrogate pair")
+        utterances.append(Utterance(text, speaker))
+    return utterances
+
+
+def _success(utterances: Sequence[Utterance], turns: Sequence[AnnotatedTurn]) -> dict[str, Any]:
+    restored, pronouns = [each.text for each in utterances], []
+    for each in (turn for turn in turns if has_chinese(turn.text)):
+        number, text = each.turn.number, restored[each.turn.number]
+        indent = len(text) - len(text.lstrip())
+        restored[number] = insert(text, ((at + indent, form) for at, form in each.insertions))
+        pronouns += [
+            {"utterance": number, "offset": at + indent, "label": label, "score": round(score, 4)}
+            for at, label, score in each.marks
+        ]
+    return dict(zip(FIELDS, (restored, pronouns, None), strict=True))
+
+
+def annotate_records(
+    nlp: Language, names: Sequence[object], conversations: Sequence[Any]
+) -> list[dict[str, Any]]:
+    """Return `FIELDS` for each list of messages. A bad one gets an error with its name."""
+    results, sound = {}, {}
+    for index, (name, messages) in enumerate(zip(names, conversations, strict=True)):
+        try:
+            sound[index] = _utterances(messages)
+        except InputError as error:
+            results[index] = failure(name, error)
+    for index, turns in zip(sound, annotate_group(nlp, list(sound.values())), strict=True):
+        results[index] = _success(sound[index], turns)
+    return [results[index] for index in range(len(names))]
