@@ -19,6 +19,9 @@ vars:
   version: "0.1.0"
   # A local folder of the public corpora, laid out as in assets/public.tsv, in place of GitHub.
   mirror: ""
+  # The paper's experiments: a folder with train.spacy, dev.spacy and test.spacy.
+  paper_corpus: "corpus/paper"
+  paper_config: "configs/paper-small.cfg"
 
 directories: ["assets", "configs", "corpus", "training", "metrics", "packages"]
 
@@ -29,6 +32,7 @@ workflows:
   learning-curve: [fetch, assemble, curve]
   research: [fetch, mzprt]
   speed: [fetch, benchmark]
+  paper: [fetch, assemble, paper-data, paper-train, paper-table]
 
 commands:
   - name: convert
@@ -174,6 +178,25 @@ commands:
       - >-
         python -m spacy_dpr.cli.steps compare assets/public corpus/full/dev.spacy
         training/curve-10000/model-last training/curve-20000/model-last training/curve-full/model-last
+
+  - name: paper-data
+    help: "Hold a test set out of the corpus's training split"
+    script:
+      - "python -m spacy_dpr.cli.steps paper-data corpus/full corpus/paper"
+
+  - name: paper-train
+    help: "Train the paper's systems and ablations. Finished ones are skipped"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps paper-train '${vars.paper_config}' '${vars.paper_corpus}'
+        training/paper --gpu-id=${vars.gpu_id} --max-steps=${vars.max_steps}
+
+  - name: paper-table
+    help: "Score them on the test set, with a paired bootstrap"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps paper-table '${vars.paper_corpus}' training/paper
+        metrics/paper.md --gpu-id=${vars.gpu_id}
 
   - name: mzprt
     help: "Fine-tune on mZPRT's development split. Its licence allows research use only"

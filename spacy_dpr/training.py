@@ -45,7 +45,7 @@ def make_optimizer_fixer() -> Callable[[Language], Language]:
     return _fix_optimizer
 
 
-def _fingerprint(config: Config) -> str:
+def fingerprint_of(config: Config) -> str:
     """Identify a run by its settings and its data."""
     digest = hashlib.sha256(config.to_str().encode())
     for name in ("train", "dev", "extra"):
@@ -69,7 +69,7 @@ def train_resumably(
     use_gpu(gpu_id)
     try:
         config = load_config(config_path, overrides=overrides, interpolate=False)
-        fingerprint = _fingerprint(config.interpolate())
+        fingerprint = fingerprint_of(config.interpolate())
         nlp = init_nlp(config, use_gpu=gpu_id)
     except ConfigValidationError as error:
         raise InputError(f"{config_path}: {str(error).strip()}") from error

@@ -16,7 +16,7 @@ from ..graph import Transcript
 from ..nn.head import Head
 from ..wrapping import Backprop, device_of, network_of, run, set_network
 from .options import Options, torch_layer
-from .words import adapt_tok2vec, is_listener
+from .tok2vec import adapt_tok2vec, is_listener
 
 #: ONNX Runtime reads one window at a time, so large batches cost little and spare the GCRF's steps.
 _UNPADDED_BUDGET = 16384

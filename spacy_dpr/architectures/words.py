@@ -1,32 +1,23 @@
-"""The encoders that read tokens: the paper's, and any spaCy tok2vec."""
+"""The encoders that read words, an utterance at a time: the paper's, and its baselines."""
 
+from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from spacy.attrs import IDX
-from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 from torch.nn.utils.rnn import pad_sequence
 
 from ..batching import Batch, Item
-from ..nn.paper import PADDING, UNKNOWN, PaperEncoder, Utterances
+from ..nn.baselines import BiGRUEncoder, NDPREncoder, WindowEncoder
+from ..nn.paper import PADDING, UNKNOWN, PaperEncoder, Utterances, WordEncoder
 from ..windows import Stretch, Windowing, utterance_starts
 from ..wrapping import Backprop, device_of, network_of, run, set_network
 from .options import Options, torch_layer
-
-# Transformers make no word piece of whitespace.
-_VISIBLE = {" ": ",", "\n": "/"}
-
-
-def _words(item: Item, stretch: Stretch) -> list[str]:
-    """Return one word for each slot. A space or a line end is a word too."""
-    starts = item.transcript.slots[item.slots_in(stretch)].tolist()
-    text = item.transcript.text
-    return [text[start:end].strip(" ") or " " for start, end in pairwise([*starts, stretch.end])]
 
 
 @registry.architectures("spacy_dpr.PaperEncoder.v1")
@@ -39,105 +30,116 @@ def build_paper_encoder(
     snippet: int = 8,
     before: int = 5,
     after: int = 2,
+    min_count: int = 1,
     mixed_precision: bool = True,
 ) -> Model:
     """The paper's context encoder and utterance decoder. Windows are counted in utterances."""
     shape = dict(word_width=word_width, width=width, depth=depth, heads=heads, hidden=hidden)
-    options = Options(Windowing(snippet, before, after, True), 1024, None, mixed_precision)
-    init = partial(_init_paper, shape)
-    return torch_layer(
-        "paper_encoder", _paper_forward, build=PaperEncoder, options=options, init=init
-    )
+    return _word_layer(PaperEncoder, shape, (snippet, before, after), min_count, mixed_precision)
 
 
-def _init_paper(shape: dict[str, int], layer: Model, X: Batch, Y: None = None) -> None:
-    words = {word for item in X.items for word in _words(item, item.window.core)}
-    set_network(layer, PaperEncoder(words=sorted(words | {"\n"}), **shape))
+@registry.architectures("spacy_dpr.BiGRUEncoder.v1")
+def build_bigru_encoder(
+    word_width: int = 128, width: int = 128, snippet: int = 8, min_count: int = 1
+) -> Model:
+    """A bidirectional GRU over the utterance alone."""
+    shape = dict(word_width=word_width, width=width)
+    return _word_layer(BiGRUEncoder, shape, (snippet, 0, 0), min_count)
 
 
-def _paper_forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Backprop]:
-    ids, windowing = network_of(layer).ids, layer.attrs["options"].windowing
-    separator = torch.tensor([[ids["\n"], 0]])
-    targets, contexts = [], []
+@registry.architectures("spacy_dpr.NRMEncoder.v1")
+def build_nrm_encoder(
+    word_width: int = 128, width: int = 128, reach: int = 3, snippet: int = 8, min_count: int = 1
+) -> Model:
+    """An MLP over the `reach` words on each side of a slot."""
+    shape = dict(word_width=word_width, width=width, reach=reach)
+    return _word_layer(WindowEncoder, shape, (snippet, 0, 0), min_count)
+
+
+@registry.architectures("spacy_dpr.NDPREncoder.v1")
+def build_ndpr_encoder(
+    word_width: int = 128,
+    width: int = 128,
+    snippet: int = 8,
+    before: int = 5,
+    after: int = 2,
+    min_count: int = 1,
+) -> Model:
+    """A BiGRU with sentence-level and word-level attention over the context."""
+    shape = dict(word_width=word_width, width=width, sentences=1 + before + after)
+    return _word_layer(NDPREncoder, shape, (snippet, before, after), min_count)
+
+
+def _word_layer(
+    network: type[WordEncoder],
+    shape: dict[str, int],
+    window: tuple[int, int, int],
+    min_count: int,
+    mixed_precision: bool = False,
+) -> Model:
+    options = Options(Windowing(*window, in_utterances=True), 1024, None, mixed_precision)
+    init = partial(_init, network, shape, min_count)
+    return torch_layer("word_encoder", _forward, build=network, options=options, init=init)
+
+
+def slot_words(item: Item, stretch: Stretch) -> list[str]:
+    """Return one word for each slot. A space or a line end is a word too."""
+    starts = item.transcript.slots[item.slots_in(stretch)].tolist()
+    text = item.transcript.text
+    return [text[start:end].strip(" ") or " " for start, end in pairwise([*starts, stretch.end])]
+
+
+def _init(
+    network: type[WordEncoder],
+    shape: dict[str, int],
+    min_count: int,
+    layer: Model,
+    X: Batch,
+    Y: None = None,
+) -> None:
+    counts = Counter(word for item in X.items for word in slot_words(item, item.window.core))
+    words = {word for word, count in counts.items() if count >= min_count}
+    set_network(layer, network(words=sorted(words | {"\n"}), **shape))
+
+
+class Said(NamedTuple):
+    words: list[str]
+    speaker: int
+
+
+def with_contexts(layer: Model, batch: Batch) -> Iterator[tuple[Said, list[Said]]]:
+    """Yield each utterance that has slots in the GCRF, and its context, which a separator opens."""
+    windowing = layer.attrs["options"].windowing
     for item, speakers in zip(batch.items, batch.speakers, strict=True):
         seen, chained = item.window.seen, item.window.chained
         stretches = [Stretch(*pair) for pair in pairwise(utterance_starts(item.transcript, seen))]
-        utterances = []
-        for stretch in stretches:
-            speaker = int(speakers[stretch.start - seen.start])
-            tokens = [(ids.get(word, UNKNOWN), speaker) for word in _words(item, stretch)]
-            utterances.append(torch.tensor(tokens, dtype=torch.long).reshape(-1, 2))
+        said = [
+            Said(slot_words(item, each), int(speakers[each.start - seen.start]))
+            for each in stretches
+        ]
         for index, stretch in enumerate(stretches):
-            if chained.start <= stretch.start < chained.end and len(utterances[index]):
-                earlier = utterances[max(index - windowing.before, 0) : index]
-                later = utterances[index + 1 : index + 1 + windowing.after]
-                targets.append(utterances[index])
-                contexts.append(torch.cat([separator, *earlier, *later]))
-    padded = [pad_sequence(rows, batch_first=True) for rows in (targets, contexts)]
+            if chained.start <= stretch.start < chained.end and said[index].words:
+                earlier = said[max(index - windowing.before, 0) : index]
+                later = said[index + 1 : index + 1 + windowing.after]
+                yield said[index], [Said(["\n"], 0), *earlier, *later]
+
+
+def to_utterances(layer: Model, batch: Batch) -> Utterances:
+    ids = network_of(layer).ids
+
+    def tokens(sentences: list[Said]) -> torch.Tensor:
+        rows = [
+            (ids.get(word, UNKNOWN), speaker, number)
+            for number, (words, speaker) in enumerate(sentences)
+            for word in words
+        ]
+        return torch.from_numpy(np.array(rows, dtype=np.int64))
+
+    pairs = ((tokens([target]), tokens(context)) for target, context in with_contexts(layer, batch))
+    padded = [pad_sequence(list(rows), batch_first=True) for rows in zip(*pairs, strict=True)]
     slots = (padded[0][..., 0] != PADDING).flatten().nonzero()[:, 0]
-    return run(
-        layer, is_train, Utterances(*(each.to(device_of(layer)) for each in (*padded, slots)))
-    )
+    return Utterances(*(each.to(device_of(layer)) for each in (*padded, slots)))
 
 
-def adapt_tok2vec(tok2vec: Model) -> Model:
-    """Let a layer from Docs to token vectors serve as an encoder.
-
-    It reads each window as a Doc of its own, with no speakers' names. A listener can only
-    take the whole Docs that its upstream component saw.
-    """
-    listens = any(hasattr(layer, "upstream_name") for layer in tok2vec.walk())
-    options = Options(budget=None) if listens else Options()
-    return Model(
-        "listener_encoder" if listens else "tok2vec_encoder",
-        _tok2vec_forward,
-        init=_init_tok2vec,
-        layers=[tok2vec],
-        attrs={"options": options},
-    )
-
-
-def is_listener(encoder: Model) -> bool:
-    return encoder.name == "listener_encoder"
-
-
-def _window_docs(batch: Batch) -> tuple[list[Doc], np.ndarray]:
-    docs = []
-    for item in batch.items:
-        words = [_VISIBLE.get(word, word) for word in _words(item, item.window.seen)]
-        docs.append(Doc(batch.docs[item.doc].vocab, words=words))
-    return docs, np.arange(sum(map(len, docs)))
-
-
-def _whole_docs(batch: Batch, is_train: bool) -> tuple[list[Doc], np.ndarray]:
-    """A slot takes the vector of the token after it, or else of the token before it."""
-    # In training a listener insists on its upstream's batch. Otherwise an empty Doc crashes it.
-    docs = [doc for doc in batch.docs if is_train or len(doc)]
-    firsts = np.cumsum([0, *map(len, batch.docs)])
-    starts = [doc.to_array(IDX).astype(np.int64) for doc in batch.docs]
-    rows = []
-    for item, slots, positions in zip(batch.items, batch.slot_ranges, batch.positions, strict=True):
-        offsets = item.transcript.offsets[slots] - (item.transcript.codes[positions] <= ord(" "))
-        rows.append(firsts[item.doc] + starts[item.doc].searchsorted(offsets, side="right") - 1)
-    return docs, np.concatenate(rows)
-
-
-def _init_tok2vec(layer: Model, X: Batch, Y: None = None) -> None:
-    sample = Batch(X.docs, X.items[:10])
-    layer.layers[0].initialize(X=X.docs[:10] if is_listener(layer) else _window_docs(sample)[0])
-
-
-def _tok2vec_forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Backprop]:
-    ops = layer.ops
-    docs, indices = _whole_docs(batch, is_train) if is_listener(layer) else _window_docs(batch)
-    by_doc, backprop_tok2vec = layer.layers[0](docs, is_train)
-    vectors: Any = ops.xp.concatenate([ops.asarray2f(array) for array in by_doc if len(array)])
-    rows = ops.xp.asarray(indices, dtype="int32")
-
-    def backprop(d_slots: Any) -> None:
-        d_vectors = ops.alloc2f(*vectors.shape)
-        ops.scatter_add(d_vectors, rows, ops.as_contig(d_slots))
-        ends = np.cumsum([len(doc) for doc in docs])[:-1].tolist()
-        backprop_tok2vec(ops.xp.split(d_vectors, ends))
-
-    return vectors[rows], backprop
+def _forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Backprop]:
+    return run(layer, is_train, to_utterances(layer, batch))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from . import annotate, annotate_ray, benchmark, convert, evaluate, supervise
+from . import analyse, annotate, annotate_ray, benchmark, convert, evaluate, supervise
 from .common import run
 
 
@@ -10,6 +10,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     return run(
         "spacy-dpr",
         "Restore the pronouns that Chinese leaves out.",
-        [each.add_to for each in (annotate, annotate_ray, convert, evaluate, benchmark, supervise)],
+        [
+            each.add_to
+            for each in (annotate, annotate_ray, convert, evaluate, benchmark, supervise, analyse)
+        ],
         argv,
     )

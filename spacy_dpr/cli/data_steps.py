@@ -71,7 +71,7 @@ def open_dialogue(args: Namespace) -> None:
 
 def benchmark_text(args: Namespace) -> None:
     """Sample real dialogue, with about as much text from each public corpus all the way along."""
-    placed = []
+    placed: list[tuple[int, Conversation]] = []
     for name in READERS:
         dialogues = sorted(
             map(assembly.unlabelled, read_public(name, args.public)), key=assembly.draw

@@ -47,12 +47,17 @@ def _errors(gold: list[Conversation], predicted: list[Conversation]) -> Iterator
                 yield f"  gold   {format_line(wanted)}  found  {format_line(found)}"
 
 
-def evaluate(args: Namespace) -> None:
-    """Score the shipped weights or a trained pipeline against marked text or DocBins."""
+def complete_gold(args: Namespace) -> list[Conversation]:
     gold = [each for path in args.input for each in read_labelled(path, args.encoding)]
     gold = [conversation for conversation in gold if conversation.supervision == "complete"]
     if not gold:
         raise InputError(f"{args.input[0]}: no fully labelled conversation")
+    return gold
+
+
+def evaluate(args: Namespace) -> None:
+    """Score the shipped weights or a trained pipeline against marked text or DocBins."""
+    gold = complete_gold(args)
     tally, predicted = Tally(), list(predict(pipeline_from(args), gold))
     for wanted, found in zip(gold, predicted, strict=True):
         tally.add(flatten(wanted)[1], flatten(found)[1])

@@ -2,16 +2,20 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..dialogue import Conversation, Mark, Utterance
 from ..errors import InputError
 from ..formats.decoding import read_text
+from ..labels import CONCRETE
+from .tokens import settled
 
 # A mark is followed by its role, with some typos. Other text in angle brackets is a title.
 _MARK = re.compile(
     r"<([我你他她它][们們]?(?:自己)?的?|这个?|那)>(?:_*(?:Pa|Pq|UN|[SOPR])(?![a-z]))?"
 )
+_FORUM = "Baidu_knows"
 _FILES = {"subtitles": "Movie_Subtitle", "fiction": "Web_Fiction"}
 
 
@@ -24,11 +28,17 @@ def _utterance(line: str) -> Utterance:
     return Utterance("".join(pieces[::2]), None, tuple(marks))
 
 
-def read_file(path: Path) -> list[Conversation]:
+def read_file(path: Path, encoding: str | None = None) -> list[Conversation]:
     """Read marks as they are written, reflexives and demonstratives included."""
-    blocks = (block.split("\n") for block in read_text(path).split("[doc]"))
+    blocks = (re.split("[\r\n]", block) for block in read_text(path, encoding).split("[doc]"))
     utterances = (tuple(_utterance(line) for line in block if line.strip()) for block in blocks)
     return [Conversation(each) for each in utterances if each]
+
+
+def _forum_split(thread: Conversation) -> str:
+    """Threads repeat their opening question, so the question decides."""
+    digest = hashlib.sha1(thread.utterances[0].text.encode()).hexdigest()
+    return "dev" if int(digest, 16) % 10 < 6 else "test"
 
 
 def read_split(public: Path, split: str) -> dict[str, list[Conversation]]:
@@ -36,16 +46,28 @@ def read_split(public: Path, split: str) -> dict[str, list[Conversation]]:
     folder = public / "mzprt/1_testset_mzprt/raw"
     if not folder.is_dir():
         raise InputError(f"{folder}: not found; run `spacy project run fetch`")
-
-    def forum_split(thread: Conversation) -> str:
-        """Threads repeat their opening question, so the question decides."""
-        digest = hashlib.sha1(thread.utterances[0].text.encode()).hexdigest()
-        return "dev" if int(digest, 16) % 10 < 6 else "test"
-
-    threads = read_file(folder / "Baidu_knows.zh")
-    domains = {"forum": [thread for thread in threads if forum_split(thread) == split]}
+    threads = read_file(folder / f"{_FORUM}.zh")
+    domains = {"forum": [thread for thread in threads if _forum_split(thread) == split]}
     for domain, stem in _FILES.items():
         path = folder / f"{stem}_{'valid' if split == 'dev' else 'test'}.zh"
         if path.exists():
             domains[domain] = read_file(path)
     return domains
+
+
+def read_released(
+    path: Path, encoding: str | None = None
+) -> Iterator[tuple[str | None, Conversation]]:
+    """Yield a file's conversations with their splits. Labels that we lack become `other`."""
+    named = {"valid": "dev", "test": "test"}.get(path.stem.rpartition("_")[2])
+    for conversation in read_file(path, encoding):
+        utterances = (
+            settled(
+                line.text,
+                [(at, label if label in CONCRETE else "other") for at, label, _ in line.marks],
+                path,
+            )
+            for line in conversation.utterances
+        )
+        split = _forum_split(conversation) if path.stem == _FORUM else named
+        yield split, conversation.with_utterances(each for each in utterances if each.text)

@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 from unittest.mock import patch
 
 from ..errors import InputError, require_extra
@@ -34,7 +35,9 @@ def _connected(address: str) -> Iterator[None]:
     import ray
     import ray.data
 
-    own = {"include_dashboard": False, "_node_ip_address": _LOOPBACK} if address == "local" else {}
+    own: dict[str, Any] = (
+        {"include_dashboard": False, "_node_ip_address": _LOOPBACK} if address == "local" else {}
+    )
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **own)
     except (ConnectionError, ValueError) as error:

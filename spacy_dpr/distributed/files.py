@@ -82,6 +82,10 @@ def _line_blocks(row: dict[str, Any]) -> Iterator["Table"]:
             yield arrow.Table.from_pylist(block)
 
 
+def _tables(dataset: Any) -> Iterator["Table"]:
+    return dataset.iter_batches(batch_size=16 * BATCH, batch_format="pyarrow")
+
+
 def annotate_json_lines(
     paths: Sequence[Path], output: Path, job: Job, encoding: str | None = None
 ) -> Iterator[str | None]:
@@ -99,7 +103,7 @@ def annotate_json_lines(
         if not files:
             return
         lines = ray.data.from_items(files).map_batches(_line_blocks, batch_size=1, num_cpus=0.25)
-        for table in run_actors(lines, _LineAnnotator, job).iter_batches(batch_format="pyarrow"):
+        for table in _tables(run_actors(lines, _LineAnnotator, job)):
             target.writelines(table["line"].to_pylist())
             yield from table[_ERROR].to_pylist()
 
@@ -136,7 +140,6 @@ def annotate_parquet(paths: Sequence[Path], output: Path, job: Job) -> Iterator[
         [str(path.resolve()) for path in paths], partitioning=None, num_cpus=0.25
     )
     with parquet.ParquetWriter(output, schema) as writer:
-        annotated = run_actors(rows, TableAnnotator, job)
-        for table in annotated.iter_batches(batch_size=64 * BATCH, batch_format="pyarrow"):
+        for table in _tables(run_actors(rows, TableAnnotator, job)):
             writer.write_table(table.cast(schema))
             yield from table[_ERROR].to_pylist()

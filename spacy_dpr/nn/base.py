@@ -1,6 +1,6 @@
 """What the networks share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -23,6 +23,14 @@ class Network(nn.Module):
 def full_precision() -> Iterator[None]:
     with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
         yield
+
+
+def inputs_of(module: nn.Module, run: Callable[[], Any]) -> tuple[Any, dict[str, Any]]:
+    """Return the arguments that `module` is last called with during `run`."""
+    calls = []
+    with module.register_forward_pre_hook(lambda _, *call: calls.append(call), with_kwargs=True):
+        run()
+    return calls[-1]
 
 
 class Rows(NamedTuple):

@@ -1,10 +1,12 @@
 """A small character Transformer that encodes each character of a window once."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .base import Network, Rows, TurnEmbedding, code_table, visibility
+from .base import Network, Rows, TurnEmbedding, code_table, inputs_of, visibility
 
 _UNKNOWN = 1
 _PAIR_WIDTH = 32
@@ -38,6 +40,10 @@ def neighbour_ids(ids: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return torch.stack([ids, before, after], dim=-1), hashes, continues
 
 
+def _weights(queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
+    return ((queries * keys.shape[-1] ** -0.5) @ keys.mT + bias).softmax(-1)
+
+
 class _Block(nn.Module):
     """A convolution over three characters, attention, and a feed-forward layer, all pre-norm."""
 
@@ -51,18 +57,19 @@ class _Block(nn.Module):
             nn.LayerNorm(width), nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width)
         )
 
-    def forward(self, states: Tensor, bias: Tensor, continues: Tensor) -> Tensor:
+    def project(self, states: Tensor, continues: Tensor) -> Tensor:
+        """Return [3, rows, heads, positions, head width]: the queries, keys and values."""
         normed = self.attention_norm(states)
         padded = functional.pad(normed, (0, 0, 1, 1))
         left, right = self.neighbours.to(normed.dtype)
         mixed = normed + padded[:, :-2] * left + padded[:, 2:] * continues * right
-        queries, keys, values = (
-            self.projection(mixed).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        )
+        return self.projection(mixed).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+
+    def forward(self, states: Tensor, bias: Tensor, continues: Tensor) -> Tensor:
+        queries, keys, values = self.project(states, continues)
         if self.training:
             # In bfloat16 on a CPU, the fused kernel's backward pass is three times slower.
-            scores = (queries * keys.shape[-1] ** -0.5) @ keys.transpose(2, 3) + bias
-            attended = scores.softmax(-1) @ values
+            attended = _weights(queries, keys, bias) @ values
         else:
             attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
         states = states + self.attention_output(attended.transpose(1, 2).flatten(2))
@@ -110,6 +117,13 @@ class FastEncoder(Network):
         for block in self.blocks:
             states = block(states, bias, continues[..., None].to(states.dtype))
         return self.norm(states.flatten(0, 1).index_select(0, rows.slots))
+
+    def attention(self, rows: Rows) -> Tensor:
+        """Return [slots, heads, positions]: the last layer's attention over the window."""
+        block: Any = self.blocks[-1]
+        (states, bias, continues), _ = inputs_of(block, lambda: self(rows))
+        queries, keys, _ = block.project(states, continues)
+        return _weights(queries, keys, bias).transpose(1, 2).flatten(0, 1)[rows.slots]
 
     def _embed(self, rows: Rows) -> tuple[Tensor, Tensor]:
         """Embed each character with its neighbours and the two pairs that it is part of."""

@@ -1,18 +1,21 @@
 """The context encoder and utterance decoder of Yang et al. (2020)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from .base import Network, TurnEmbedding
+from .base import Network, TurnEmbedding, inputs_of
 
 PADDING, UNKNOWN = 0, 1
 
 
 class Utterances(NamedTuple):
-    """Utterances with their contexts. Both are [utterances, tokens, 2]: a word and a speaker id."""
+    """Utterances with their contexts.
+
+    Both are [utterances, tokens, 3]: a word, a speaker, and the number of the context's sentence.
+    """
 
     targets: Tensor
     contexts: Tensor
@@ -26,18 +29,30 @@ def _sinusoids(length: int, width: int, device: torch.device) -> Tensor:
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
 
 
-class PaperEncoder(Network):
-    def __init__(
-        self, *, words: list[str], word_width: int, width: int, depth: int, heads: int, hidden: int
-    ) -> None:
-        super().__init__(
-            words=words, word_width=word_width, width=width, depth=depth, heads=heads, hidden=hidden
-        )
+def at_slots(states: Tensor, utterances: Utterances) -> Tensor:
+    """Take [utterances, tokens, ...] to [slots, ...]."""
+    return states.flatten(0, 1).index_select(0, utterances.slots)
+
+
+class WordEncoder(Network):
+    """Takes `Utterances` to [slots, any width]. No context may be empty."""
+
+    def __init__(self, *, words: list[str], word_width: int, width: int, **settings: Any) -> None:
+        super().__init__(words=words, word_width=word_width, width=width, **settings)
         self.ids = {word: index for index, word in enumerate(words, UNKNOWN + 1)}
         self.words = nn.Embedding(len(words) + UNKNOWN + 1, word_width)
         self.dropout = nn.Dropout(0.0)
         self.projection = nn.Linear(word_width, width)
         self.speakers = nn.Embedding(TurnEmbedding.SPEAKERS + 1, width)
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        words = self.projection(self.dropout(self.words(tokens[..., 0])))
+        return words + self.speakers(tokens[..., 1].clamp_max(TurnEmbedding.SPEAKERS))
+
+
+class PaperEncoder(WordEncoder):
+    def __init__(self, *, width: int, depth: int, heads: int, hidden: int, **settings: Any) -> None:
+        super().__init__(width=width, depth=depth, heads=heads, hidden=hidden, **settings)
         shape = (width, heads, hidden, 0.1, "gelu")
         self.encoder = nn.ModuleList(
             nn.TransformerEncoderLayer(*shape, batch_first=True) for _ in range(depth)
@@ -47,7 +62,6 @@ class PaperEncoder(Network):
         )
 
     def forward(self, utterances: Utterances) -> Tensor:
-        """Return [tokens, width] for the targets' tokens. No context may be empty."""
         target_padding, context_padding = (tokens[..., 0] == PADDING for tokens in utterances[:2])
         context = self._embed(utterances.contexts)
         for layer in self.encoder:
@@ -60,9 +74,15 @@ class PaperEncoder(Network):
                 tgt_key_padding_mask=target_padding,
                 memory_key_padding_mask=context_padding,
             )
-        return states.flatten(0, 1).index_select(0, utterances.slots)
+        return at_slots(states, utterances)
+
+    def attention(self, utterances: Utterances) -> Tensor:
+        """Return [slots, heads, context tokens]: the last layer's attention over the context."""
+        module = self.decoder[-1].get_submodule("multihead_attn")
+        args, kwargs = inputs_of(module, lambda: self(utterances))
+        weights = module(*args, **kwargs | {"need_weights": True, "average_attn_weights": False})[1]
+        return at_slots(weights.transpose(1, 2), utterances)
 
     def _embed(self, tokens: Tensor) -> Tensor:
-        words = self.projection(self.dropout(self.words(tokens[..., 0])))
-        speakers = self.speakers(tokens[..., 1].clamp_max(TurnEmbedding.SPEAKERS))
-        return words + speakers + _sinusoids(words.shape[1], words.shape[2], words.device)
+        states = self.embed(tokens)
+        return states + _sinusoids(states.shape[1], states.shape[2], states.device)

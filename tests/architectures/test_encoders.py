@@ -33,10 +33,18 @@ def encoders(request):
         name = request.getfixturevalue("tiny_bert")
         return {"@architectures": "spacy_dpr.BertEncoder.v1", "name": name, "layers": 1, "rank": 4}
 
-    return {"paper": lambda: PAPER, "tok2vec": lambda: CNN, "bert": bert}
+    def baseline(name):
+        return lambda: {
+            "@architectures": f"spacy_dpr.{name}Encoder.v1",
+            "word_width": 16,
+            "width": 32,
+        }
+
+    baselines = {name: baseline(name) for name in ("BiGRU", "NRM", "NDPR")}
+    return {"paper": lambda: PAPER, "tok2vec": lambda: CNN, "bert": bert, **baselines}
 
 
-@pytest.mark.parametrize("name", ["paper", "bert", "tok2vec"])
+@pytest.mark.parametrize("name", ["paper", "bert", "tok2vec", "BiGRU", "NRM", "NDPR"])
 def test_each_encoder_overfits_saves_and_keeps_the_components_promises(name, encoders, tmp_path):
     nlp = new_pipeline(encoders[name]())
     fit(nlp, marked_examples(nlp), steps=150)

@@ -8,6 +8,7 @@ from torch.overrides import TorchFunctionMode
 
 from spacy_dpr.graph import OPEN, SKIPPED
 from spacy_dpr.nn.base import Rows
+from spacy_dpr.nn.baselines import BiGRUEncoder, NDPREncoder, WindowEncoder
 from spacy_dpr.nn.bert import BertEncoder
 from spacy_dpr.nn.fast import FastEncoder
 from spacy_dpr.nn.forest import Forest
@@ -27,7 +28,7 @@ def rows(device):
 
 
 def utterances(device):
-    tokens = torch.tensor([[[2, 1]] * 5, [[3, 2]] * 2 + [[0, 0]] * 3])
+    tokens = torch.tensor([[[2, 1, 0]] * 5, [[3, 2, 0], [2, 1, 1]] + [[0, 0, 0]] * 3])
     return Utterances(tokens.to(device), tokens.flip(0).to(device), torch.tensor(SLOTS).to(device))
 
 
@@ -39,13 +40,14 @@ def bert():
     return BertEncoder(model, pieces, name="", layers=1, rank=2)
 
 
+WORDS = dict(words=["到", "了"], word_width=4, width=8)
 ENCODERS = {
     "fast": (lambda: FastEncoder(characters="到了", width=8, depth=1, hidden=8, pairs=7), rows),
     "bert": (bert, rows),
-    "paper": (
-        lambda: PaperEncoder(words=["到", "了"], word_width=4, width=8, depth=1, heads=2, hidden=8),
-        utterances,
-    ),
+    "paper": (lambda: PaperEncoder(**WORDS, depth=1, heads=2, hidden=8), utterances),
+    "bigru": (lambda: BiGRUEncoder(**WORDS), utterances),
+    "nrm": (lambda: WindowEncoder(**WORDS, reach=2), utterances),
+    "ndpr": (lambda: NDPREncoder(**WORDS, sentences=3), utterances),
 }
 
 

@@ -1,0 +1,118 @@
+"""The paper's analyses: `corpus-stats`, `plot-transitions`, `plot-attention`, `plot-confusions`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..dialogue import flatten
+from ..errors import InputError
+from ..formats.labelled import read_labelled
+from ..labels import LABELS, POSSESSIVES
+from ..pipelines import component_of, predict
+from ..research import inspection, statistics
+from ..research.plots import HeatMap, chinese_font, draw
+from .common import (
+    AddCommand,
+    add_encoding_option,
+    add_pipeline_options,
+    markdown_table,
+    pipeline_from,
+    write_output,
+)
+from .evaluate import complete_gold
+
+_COMMONEST_PAIRS = 8
+_SHOWN = {"\n": "¶", " ": "·"}
+
+
+def _report(counts: statistics.Statistics) -> Iterator[str]:
+    places = (counts.utterance_initial, counts.clause_initial)
+    yield from markdown_table(
+        ["Utterances", "Marks", "Opening an utterance, %", "Opening a clause, %"],
+        [[counts.utterances, counts.marks, *(each / max(counts.marks, 1) for each in places)]],
+    )
+    rows = []
+    for change, pairs in counts.pairs.items():
+        if total := pairs.total():
+            same = sum(count for (first, second), count in pairs.items() if first == second)
+            commonest = (
+                f"{first}→{second} {count}"
+                for (first, second), count in pairs.most_common(_COMMONEST_PAIRS)
+            )
+            rows.append([change, total, same / total, ", ".join(commonest)])
+    yield from markdown_table(["Consecutive openings", "Pairs", "Same label, %", "Commonest"], rows)
+
+
+def corpus_stats(args: Namespace) -> None:
+    """Count where pronouns are dropped, and which follow each other by change of speaker."""
+    write_output(None, _report(statistics.count(complete_gold(args))))
+
+
+def plot_transitions(args: Namespace) -> None:
+    """Draw the vertical chain's transition weights."""
+    font, component = chinese_font(args.font), component_of(pipeline_from(args))
+    labels = [label for label in component.labels if args.possessives or label not in POSSESSIVES]
+    labels = labels or list(component.labels)
+    kept = [component.labels.index(label) for label in labels]
+    weights = inspection.vertical_transitions(component)[np.ix_(kept, kept)]
+    title = "Transition weights of the vertical chain"
+    draw(
+        HeatMap(title, weights, labels, labels, "Earlier clause", "Later clause"), args.output, font
+    )
+
+
+def plot_attention(args: Namespace) -> None:
+    """Draw the last layer's attention over the context, for the slot at a mark."""
+    font = chinese_font(args.font)
+    texts = [flatten(each) for path in args.input for each in read_labelled(path, args.encoding)]
+    marks = [(text, mark) for text, own in texts for mark in own]
+    if not 1 <= args.mark <= len(marks):
+        raise InputError(f"{args.input[0]}: has {len(marks)} marks, so no mark {args.mark}")
+    text, (offset, label, _) = marks[args.mark - 1]
+    nlp = pipeline_from(args)
+    keys, weights = inspection.attention(component_of(nlp), nlp.make_doc(text), offset)
+    before, after = text[:offset].rpartition("\n")[2], text[offset:].partition("\n")[0]
+    title = f"{before[-20:]}<{label}>{after[:20]}".replace("\t", ": ")
+    heads, shown = (
+        [str(1 + head) for head in range(len(weights))],
+        [_SHOWN.get(key, key) for key in keys],
+    )
+    draw(HeatMap(title, weights, heads, shown, "Head", ""), args.output, font)
+
+
+def plot_confusions(args: Namespace) -> None:
+    """Draw how often each gold label is predicted as each other."""
+    font, gold = chinese_font(args.font), complete_gold(args)
+    counts = statistics.confusions(gold, predict(pipeline_from(args), gold))
+    seen = {label for pair in counts for label in pair} - {statistics.NONE}
+    labels = [
+        *(each for each in LABELS if each in seen),
+        *sorted(seen - set(LABELS)),
+        statistics.NONE,
+    ]
+    values = np.array([[counts[wanted, found] for found in labels] for wanted in labels])
+    draw(
+        HeatMap("Confusions", values, labels, labels, "Gold", "Predicted", True), args.output, font
+    )
+
+
+def add_to(add: AddCommand) -> None:
+    counting, transitions = (
+        add("corpus-stats", corpus_stats),
+        add("plot-transitions", plot_transitions),
+    )
+    attending, confusing = (
+        add("plot-attention", plot_attention),
+        add("plot-confusions", plot_confusions),
+    )
+    for parser in (counting, attending, confusing):
+        parser.add_argument("input", type=Path, nargs="+", help="marked files, DocBins or folders")
+        add_encoding_option(parser)
+    for parser in (transitions, attending, confusing):
+        parser.add_argument("-o", "--output", type=Path, required=True, help=".png, .svg or .pdf")
+        parser.add_argument("--font", type=Path, help="a font file with Chinese; found by default")
+        add_pipeline_options(parser)
+    transitions.add_argument("--possessives", action="store_true", help="show them too")
+    attending.add_argument("--mark", type=int, default=1, help="which of the input's marks, from 1")

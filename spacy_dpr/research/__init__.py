@@ -1,0 +1,1 @@
+"""The experiments and analyses of Yang et al. (2020)."""
