@@ -126,7 +126,7 @@ commands:
     script:
       - >-
         python -m spacy_dpr.cli.steps distil configs/fast.cfg corpus/full training/distilled
-        --teacher training/teacher/model-last --lessons corpus/lessons --steps 6000
+        --teacher training/teacher/model-last --lessons corpus/lessons --steps 4500
         --gpu-id=${vars.gpu_id}
         --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
     deps: ["corpus/lessons", "configs/fast.cfg"]

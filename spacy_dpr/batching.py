@@ -43,7 +43,7 @@ class Batch:
     items: Sequence[Item]
     #: Whether later turns are hidden.
     causal: bool = False
-    #: What the fast encoder predicts with on a CPU.
+    #: What a character encoder predicts with on a CPU.
     runtime: str = "torch"
 
     @cached_property

@@ -16,20 +16,26 @@ from .errors import InputError
 from .graph import Ints, Transcript, transcribe
 
 TURNS_KEY = "dropped_pronouns_turns"
+TEXT_KEYS, SPEAKER_KEYS = ("text", "content"), ("speaker", "role")
 # id, kb_id, label, start, end, start_char, end_char
 _SAVED_SPAN = struct.Struct(">QQQllll")
 _WORDS: dict[int, str] = {}
 
 
+def first_value(message: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    """A table gives every message every key, with nulls for those that it lacks."""
+    return next((message[key] for key in keys if message.get(key) is not None), None)
+
+
 def read_message(number: int, message: Any) -> tuple[str | None, str]:
     if not isinstance(message, Mapping):
         raise InputError(f"message {number}: expected a dict, got {type(message).__name__}")
-    if "text" not in message and "content" not in message:
+    if not any(key in message for key in TEXT_KEYS):
         raise InputError(f'message {number}: expected a "text" or "content" key')
-    text = message.get("text", message.get("content"))
+    text = first_value(message, TEXT_KEYS)
     if not isinstance(text, str | None):
         raise InputError(f"message {number}: expected its text as a str, got {type(text).__name__}")
-    speaker = message.get("speaker", message.get("role"))
+    speaker = first_value(message, SPEAKER_KEYS)
     return None if speaker is None else str(speaker), text or ""
 
 

@@ -79,7 +79,8 @@ def test_any_number_of_speakers(shipped):
 
 @pytest.mark.parametrize("keys", [("speaker", "text"), ("role", "content")])
 def test_make_doc_gives_the_same_labels(shipped, keys):
-    messages = [dict(zip(keys, line.split("\t"), strict=True)) for line in CHAT.split("\n")]
+    nulls = dict.fromkeys(("speaker", "text", "role", "content"))
+    messages = [nulls | dict(zip(keys, line.split("\t"), strict=True)) for line in CHAT.split("\n")]
     doc = shipped(make_doc(shipped, messages))
     assert "\t" not in doc.text
     assert (by_utterance(doc), scores(doc)) == (by_utterance(shipped(CHAT)), scores(shipped(CHAT)))

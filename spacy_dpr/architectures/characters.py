@@ -11,8 +11,9 @@ from thinc.api import Model
 from ..batching import Batch
 from ..characters import fold
 from ..errors import MissingDependencyError, require_extra
-from ..nn import compiled
 from ..nn.bert import BertEncoder
+from ..nn.compiled import bert as compiled_bert
+from ..nn.compiled import fast as compiled_fast
 from ..nn.fast import FastEncoder
 from ..windows import Windowing
 from ..wrapping import Backprop, device_of, network_of, run, set_network
@@ -36,7 +37,7 @@ def build_fast_encoder(
     shape = {"width": width, "depth": depth, "hidden": hidden, "pairs": pairs}
     options = Options(Windowing(window, before, after), 4096, float(causal_share), mixed_precision)
     init = partial(_init_fast, shape, embeddings_from)
-    return torch_layer("fast_encoder", _fast_forward, build=FastEncoder, options=options, init=init)
+    return torch_layer("fast_encoder", _forward, build=FastEncoder, options=options, init=init)
 
 
 @registry.architectures("spacy_dpr.BertEncoder.v1")
@@ -56,17 +57,23 @@ def build_bert_encoder(
     return torch_layer("bert_encoder", _forward, build=_adapted_bert, options=options, init=init)
 
 
+def can_compile(layer: Model, causal: bool) -> bool:
+    """Tell whether an encoder can predict through ONNX Runtime."""
+    if layer.name not in ("fast_encoder", "bert_encoder") or device_of(layer).type != "cpu":
+        return False
+    return layer.name == "fast_encoder" or (
+        not causal and compiled_bert.supports(network_of(layer))
+    )
+
+
 def _forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Backprop]:
     share = layer.attrs["options"].causal_share if is_train else 0.0
-    return run(layer, is_train, batch.rows(device_of(layer), causal_share=share))
-
-
-def _fast_forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Backprop]:
+    rows = batch.rows(device_of(layer), causal_share=share)
     if batch.runtime == "torch":
-        return _forward(layer, batch, is_train)
+        return run(layer, is_train, rows)
     # A window's int8 scales depend on all of it, so later turns would not be wholly hidden.
     int8 = batch.runtime == "onnx-int8" and not batch.causal
-    rows = batch.rows(device_of(layer))
+    compiled = compiled_fast if layer.name == "fast_encoder" else compiled_bert
     return compiled.encode(network_of(layer), rows, int8=int8), lambda gradient: None
 
 

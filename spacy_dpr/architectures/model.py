@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..graph import Transcript
 from ..nn.head import Head
 from ..wrapping import Backprop, device_of, network_of, run, set_network
+from .characters import can_compile
 from .options import Options, torch_layer
 from .tok2vec import adapt_tok2vec, is_listener
 
@@ -153,7 +154,7 @@ def plan_batches(
     """Yield batches of bounded size that cover the transcripts."""
     items, budget = cut_windows(model, transcripts, lookahead, origin), _options(model).budget
     causal, encoder = _is_causal(model, lookahead), model.get_ref("encoder")
-    if runtime != "torch" and encoder.name == "fast_encoder" and device_of(encoder).type == "cpu":
+    if runtime != "torch" and can_compile(encoder, causal):
         groups = group_by_length(items, _UNPADDED_BUDGET, evenly=False)
         yield from (Batch(docs, group, causal, runtime) for group in groups)
     elif budget is not None:

@@ -167,7 +167,7 @@ def measure(task: Task) -> dict[str, Any]:
     passes = list(_durations(partial(_read_all, system, task.texts), task.seconds))
     rate = sum(map(len, task.texts)) / median(passes)
     figures |= {"characters_per_s": rate, "passes": len(passes), "peak_mb": _peak_megabytes()}
-    if task.system.startswith(("fast", "accurate")):
+    if task.system in ("fast", "accurate"):
         figures |= _live(system, task)
     if task.gpu_id < 0 and task.system == "fast":
         figures |= _scaling(system, task, rate) | {"product_gflops": _product_rate(task.seconds)}

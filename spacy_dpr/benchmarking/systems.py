@@ -46,6 +46,7 @@ SYSTEMS: dict[str, Callable[[Sequence[str]], Any]] = {
     "fast-onnx": partial(_shipped, runtime="onnx"),
     "fast-torch": partial(_shipped, runtime="torch"),
     "accurate": partial(_shipped, weights="accurate"),
+    "accurate-torch": partial(_shipped, weights="accurate", runtime="torch"),
     "bert-tagger": lambda texts: BertTagger(BERT, get_torch_default_device()),
     "paper": _paper,
     "zh_core_web_sm": _spacy_pipeline,

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..formats.decoding import TextFile, open_text
 from ..formats.detection import READERS, SUFFIXES, detect_format
 from ..formats.pieces import Options, Piece
-from ..formats.streaming import WRITERS, Result, annotate_pieces
+from ..formats.streaming import WRITERS, Result, annotate_files
 from ..pipelines import component_of
 from .common import (
     AddCommand,
@@ -33,7 +33,7 @@ class _Job(NamedTuple):
     output: Path | None
 
     def pieces(self, options: Options) -> Iterator[Piece]:
-        return READERS[self.format](self.file, options)
+        yield from READERS[self.format](self.file, options)
 
 
 def _paths(args: Namespace) -> list[tuple[Path, Path | None]]:
@@ -108,10 +108,9 @@ def annotate(args: Namespace) -> None:
                 disable=args.quiet,
             )
         )
-        for job in jobs:
-            results = annotate_pieces(
-                nlp, job.pieces(options), labels=labels, n_process=args.n_process
-            )
+        files = [job.pieces(options) for job in jobs]
+        annotated = annotate_files(nlp, files, labels=labels, n_process=args.n_process)
+        for job, results in zip(jobs, annotated, strict=True):
             chunks = WRITERS[args.to](_counted(results, progress))
             write_output(job.output, chain([_byte_order_mark(job, args.to)], chunks))
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from thinc.api import xp2torch
 from torch import Tensor
 from tqdm import tqdm
 
@@ -16,7 +17,7 @@ from ..dialogue import Conversation, find_turns, flatten
 from ..errors import InputError
 from ..formats.files import replacing
 from ..graph import Transcript, transcribe
-from ..wrapping import device_of, has_native_bfloat16, network_of
+from ..wrapping import device_of, network_of
 
 #: The teacher's states are kept as this many principal components.
 FEATURES = 128
@@ -40,12 +41,12 @@ def _by_character(text: str) -> Transcript:
 @torch.no_grad()
 def _read(teacher: DroppedPronouns, transcripts: Sequence[Transcript]) -> list[Tensor]:
     """Return [slots, 1 + labels + width] for each transcript: emissions, then states."""
-    encoder, head = (network_of(layer).eval() for layer in teacher.model.layers)
-    device = device_of(teacher.model.layers[-1])
+    encoder, layer = teacher.model.layers
+    head, device = network_of(layer).eval(), device_of(layer)
     pieces: list[list[tuple[int, np.ndarray]]] = [[] for _ in transcripts]
-    for batch in plan_batches(teacher.model, [], dict(enumerate(transcripts))):
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_native_bfloat16(device)):
-            vectors = encoder(batch.rows(device)).float()
+    numbered = dict(enumerate(transcripts))
+    for batch in plan_batches(teacher.model, [], numbered, runtime=teacher.runtime):
+        vectors = xp2torch(encoder.predict(batch), device=device)
         emissions = head.emissions(vectors, batch.slot_kinds(device))
         both = torch.cat([emissions, vectors], dim=1).half().cpu().numpy()
         for item, core, rows in batch.cores(both):

@@ -8,12 +8,12 @@ from json.scanner import py_make_scanner  # type: ignore[attr-defined]
 from typing import Any
 
 from ..errors import InputError
+from ..turns import SPEAKER_KEYS, TEXT_KEYS, first_value
 from .decoding import LONGEST_LINE, TextFile
 from .pieces import SEPARATION, Options, Piece, spoken
 
 DEEPEST = 100
 LARGEST_FILE = 200_000_000
-_TEXT_KEYS, _SPEAKER_KEYS = ("text", "content"), ("speaker", "role")
 _CONVERSATION_KEYS = ("conversation_id", "conversation", "dialogue_id", "session_id")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.S)
 _ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\.")
@@ -59,14 +59,10 @@ def _parse(source: str) -> Any:
         ) from None
 
 
-def _first(message: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((message[key] for key in keys if message.get(key) is not None), None)
-
-
 def _is_message(value: Any) -> bool:
     return (
         isinstance(value, dict)
-        and any(key in value for key in _TEXT_KEYS)
+        and any(key in value for key in TEXT_KEYS)
         and not isinstance(value.get("messages"), list)
     )
 
@@ -114,10 +110,13 @@ class _Walker:
 
     def _message(self, message: dict[str, Any]) -> Iterator[_Said]:
         self.found = True
-        if (conversation := _first(message, _CONVERSATION_KEYS)) not in (None, self._conversation):
+        if (conversation := first_value(message, _CONVERSATION_KEYS)) not in (
+            None,
+            self._conversation,
+        ):
             self._conversation = conversation
             yield None
-        speaker, content = _first(message, _SPEAKER_KEYS), _first(message, _TEXT_KEYS)
+        speaker, content = first_value(message, SPEAKER_KEYS), first_value(message, TEXT_KEYS)
         for part in content if isinstance(content, list) else [content]:
             # Content may be a list of parts, of which only some are text.
             text = part.get("text") if isinstance(part, dict) and part is not content else part

@@ -2,8 +2,8 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import chain, groupby
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import chain, groupby, takewhile
 from typing import NamedTuple
 
 from spacy.language import Language
@@ -21,6 +21,7 @@ PART = 20_000
 _CONTEXT = 300
 #: Markup and other fields count towards a part's size at this rate.
 _FILLER_WEIGHT = 0.02
+_END_OF_FILE = Piece("", separates=True)
 
 
 class Result(NamedTuple):
@@ -89,7 +90,9 @@ def annotate_pieces(
         part = waiting.popleft()
         turns = iter(annotated[len(part.context) :])
         for piece in part.pieces:
-            if piece.separates and count:
+            if piece is _END_OF_FILE:
+                conversation = count = 0
+            elif piece.separates and count:
                 conversation, count = conversation + 1, 0
             if piece.utterance is None:
                 yield Result(piece, conversation, None)
@@ -104,6 +107,16 @@ def annotate_pieces(
             own = turn._replace(turn=turn.turn._replace(number=count), text=text, marks=marks)
             yield Result(piece, conversation, own)
             count += 1
+
+
+def annotate_files(
+    nlp: Language, files: Sequence[Iterable[Piece]], *, labels: Container[str], n_process: int = 1
+) -> Iterator[Iterator[Result]]:
+    """Yield each file's results, to be read in turn. Small files share batches and processes."""
+    pieces = (piece for file in files for piece in chain(file, [_END_OF_FILE]))
+    results = annotate_pieces(nlp, pieces, labels=labels, n_process=n_process)
+    for _ in files:
+        yield takewhile(lambda result: result.piece is not _END_OF_FILE, results)
 
 
 def _conversations(results: Iterable[Result]) -> Iterator[Iterator[AnnotatedTurn]]:

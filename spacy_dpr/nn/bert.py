@@ -66,19 +66,27 @@ class BertEncoder(Network):
         super().train(False)
         return self
 
-    def forward(self, rows: Rows) -> Tensor:
-        """Return [slots, 2 * width]: the states of the characters on both sides of each slot."""
+    def embed(self, rows: Rows) -> tuple[Tensor, Tensor]:
+        """Return the characters' and the turns' embeddings, each [rows, 2 + positions, width]."""
         n_rows, length = rows.codes.shape
         if length > self.longest:
             raise ValueError(f"expected windows of at most {self.longest} characters, got {length}")
-        if self._merged and torch.is_grad_enabled():
-            self._set_merged(False)
         device = rows.codes.device
         # [SEP] stands in front with a fixed position, so that it says nothing of later turns.
         specials = torch.tensor(self.special_ids, device=device).expand(n_rows, 2)
         positions = torch.arange(-1, length + 1, device=device)
         positions[:2] = torch.tensor([0, self.longest + 1], device=device)
         ids = torch.cat([specials, self.table[rows.codes]], dim=1)
+        states = self.embeddings(
+            input_ids=ids, position_ids=positions[None], token_type_ids=torch.zeros_like(ids)
+        )
+        return states, functional.pad(self.turns(rows), (0, 0, 2, 0))
+
+    def forward(self, rows: Rows) -> Tensor:
+        """Return [slots, 2 * width]: the states of the characters on both sides of each slot."""
+        if self._merged and torch.is_grad_enabled():
+            self._set_merged(False)
+        device = rows.codes.device
         turns = functional.pad(rows.turns, (2, 0), value=-1)
         present = functional.pad(rows.codes > 0, (2, 0), value=True)
         dtype = (
@@ -88,12 +96,10 @@ class BertEncoder(Network):
         )
         mask = (~visibility(turns, present, rows.causal))[:, None].to(dtype) * -1e4
 
-        states = self.embeddings(
-            input_ids=ids, position_ids=positions[None], token_type_ids=torch.zeros_like(ids)
-        )
+        states, speaking = self.embed(rows)
         for layer in self.frozen:
             states = layer(states, attention_mask=mask)
-        states = states + functional.pad(self.turns(rows), (0, 0, 2, 0))
+        states = states + speaking
         for layer in self.adapted:
             states = layer(states, attention_mask=mask)
         sides = torch.cat([states[:, 1:-1], states[:, 2:]], dim=-1)

@@ -14,6 +14,8 @@ from support import (
 )
 
 from spacy_dpr import errors
+from spacy_dpr.architectures.model import plan_batches
+from spacy_dpr.turns import transcript_of
 from spacy_dpr.wrapping import network_of
 
 PAPER = {
@@ -70,7 +72,7 @@ def test_loaded_adapters_predict_as_before_and_go_on_learning(encoders):
     examples = marked_examples(nlp)
     fit(nlp, examples, steps=20)
     pipe = nlp.get_pipe("dropped_pronouns")
-    pipe.threshold = 0
+    pipe.threshold, pipe.runtime = 0, "torch"
     before = scores(nlp(CHAT))
     pipe.from_bytes(pipe.to_bytes())
     assert scores(nlp(CHAT)) == pytest.approx(before, abs=1e-4)
@@ -79,6 +81,22 @@ def test_loaded_adapters_predict_as_before_and_go_on_learning(encoders):
     nlp.update(examples, sgd=False)
     assert all(each.grad.any() for each in adapters if each.requires_grad)
     assert scores(nlp(CHAT)) == pytest.approx(before, abs=1e-4)
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_bert_agrees_in_every_runtime(encoders, loaded):
+    nlp = new_pipeline(encoders["bert"]())
+    fit(nlp, marked_examples(nlp), steps=20)
+    pipe = nlp.get_pipe("dropped_pronouns")
+    if loaded:
+        pipe.from_bytes(pipe.to_bytes())
+    transcripts = {0: transcript_of(nlp.make_doc(CHAT)), 1: transcript_of(nlp.make_doc("好"))}
+    exact, onnx, int8 = (
+        pipe.model.layers[0].predict(next(plan_batches(pipe.model, [], transcripts, runtime=each)))
+        for each in ("torch", "onnx", "onnx-int8")
+    )
+    assert onnx == pytest.approx(exact, abs=1e-4)
+    assert 1e-4 < abs(int8 - exact).mean() < 0.05
 
 
 @pytest.mark.parametrize(

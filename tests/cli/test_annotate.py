@@ -54,6 +54,15 @@ def test_two_processes_give_the_same_file(capsys):
     assert Path("1").read_bytes() == Path("2").read_bytes() != Path("a.txt").read_bytes()
 
 
+def test_a_file_gives_the_same_records_alone_and_in_a_folder():
+    Path("in/a.txt").write_text("他們走了\n[doc]\n去哪儿了", encoding="utf-8")
+    Path("in/c.txt").touch()
+    assert main(["annotate", "in", "-o", "out", "--to", "jsonl", "--n-process", "2"]) == 0
+    for name in ("a.txt", "b.csv", "c.txt", "season/a.srt"):
+        assert main(["annotate", f"in/{name}", "-o", "alone", "--to", "jsonl"]) == 0
+        assert Path(f"out/{name}.jsonl").read_bytes() == Path("alone").read_bytes()
+
+
 def test_one_bad_file_stops_a_folder_before_any_output(capsys):
     Path("in/z.jsonl").write_text("{")
     assert main(["annotate", "in", "-o", "out"]) == 1

@@ -7,8 +7,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_dpr.nn import compiled
 from spacy_dpr.nn.base import Rows
+from spacy_dpr.nn.compiled import fast as compiled
 from spacy_dpr.nn.fast import FastEncoder
 
 TURNS = st.lists(
