@@ -69,8 +69,9 @@ def distil_student(args: Namespace) -> None:
     config["initialize"]["components"][teacher.name]["labels"] = list(teacher.labels)
     nlp = init_nlp(config, use_gpu=args.gpu_id)
     student = component_of(nlp)
-    if student.labels != teacher.labels:
-        raise InputError(f"{args.corpus}: has labels that the teacher lacks")
+    if extra := set(student.labels) - set(teacher.labels):
+        raise InputError(f"{args.corpus}: has labels that the teacher lacks: {' '.join(extra)}")
+    student.cfg["labels"] = list(teacher.labels)  # a fine-tuned teacher has its newest ones last
     teacher_head, student_head = (network_of(each.model.layers[-1]) for each in (teacher, student))
     student_head.gcrf.load_state_dict(teacher_head.gcrf.state_dict())
 

@@ -1,9 +1,13 @@
 import pytest
+import spacy
 import torch
-from support import MARKED, TINY, fit, marked_examples, new_pipeline
+from support import MARKED, ROOT, TINY, fit, marked_examples, new_pipeline
 
+from spacy_dpr.cli import training_steps
+from spacy_dpr.cli.common import run
 from spacy_dpr.distillation import lessons, student
 from spacy_dpr.formats import marked
+from spacy_dpr.formats.labelled import write_labelled
 from spacy_dpr.wrapping import network_of
 
 TEXT = list(marked.parse(MARKED, "sample"))
@@ -56,3 +60,18 @@ def test_finished_shards_are_not_redone(overfit, folder, monkeypatch):
     monkeypatch.setattr(lessons, "_read", None)
     lessons.record_lessons(overfit.get_pipe("dropped_pronouns"), TEXT, folder)
     assert len(list(lessons.read_lessons(folder))) == len(TEXT)
+
+
+def test_the_student_takes_the_labels_in_a_fine_tuned_teachers_order(overfit, tmp_path):
+    overfit.to_disk(tmp_path / "teacher")
+    teacher = spacy.load(tmp_path / "teacher")
+    pipe = teacher.get_pipe("dropped_pronouns")
+    pipe.add_label("他")
+    teacher.to_disk(tmp_path / "teacher")
+    lessons.record_lessons(pipe, TEXT, tmp_path / "lessons")
+    for split in ("train", "dev"):
+        write_labelled(tmp_path / f"{split}.spacy", TEXT)
+    arguments = ["distil", ROOT / "configs/fast.cfg", tmp_path, tmp_path / "student", "--steps", 1]
+    arguments += ["--teacher", tmp_path / "teacher", "--lessons", tmp_path / "lessons"]
+    assert run("steps", "", [training_steps.add_to], list(map(str, arguments))) == 0
+    assert spacy.load(tmp_path / "student").get_pipe("dropped_pronouns").labels == pipe.labels
