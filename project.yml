@@ -144,10 +144,15 @@ commands:
     outputs: ["training/student/model-last"]
 
   - name: ship
-    help: "Write both models into the package, each with a tuned threshold"
+    help: "Write both models into the package, each blended with its first stage"
     script:
-      - "python -m spacy_dpr.cli.steps export training/student/model-last assets/public spacy_dpr/weights/fast"
-      - "python -m spacy_dpr.cli.steps export training/teacher/model-last assets/public spacy_dpr/weights/accurate"
+      # The steered text has more 我们 than other text does, which the small model carries over.
+      - >-
+        python -m spacy_dpr.cli.steps export training/student/model-last assets/public
+        spacy_dpr/weights/fast --earlier training/distilled --share 0.5 --lower 我们 0.5
+      - >-
+        python -m spacy_dpr.cli.steps export training/teacher/model-last assets/public
+        spacy_dpr/weights/accurate --earlier training/teacher-core/model-last --share 0.3
 
   - name: report
     help: "Measure the shipped weights, for the model card"
@@ -165,15 +170,15 @@ commands:
     script:
       - >-
         python -m spacy_dpr.cli.steps train configs/fast.cfg corpus/full training/curve-10000
-        --set paths.train=corpus/core/train-10000.spacy --set training.max_steps=500
+        --set paths.train=corpus/core/train-10000.spacy --set training.max_steps=300
         --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
       - >-
         python -m spacy_dpr.cli.steps train configs/fast.cfg corpus/full training/curve-20000
-        --set paths.train=corpus/core/train-20000.spacy --set training.max_steps=500
+        --set paths.train=corpus/core/train-20000.spacy --set training.max_steps=300
         --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
       - >-
         python -m spacy_dpr.cli.steps train configs/fast.cfg corpus/full training/curve-full
-        --set paths.train=corpus/full/train.spacy --set training.max_steps=500
+        --set paths.train=corpus/full/train.spacy --set training.max_steps=300
         --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
       - >-
         python -m spacy_dpr.cli.steps compare assets/public corpus/full/dev.spacy

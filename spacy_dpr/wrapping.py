@@ -85,10 +85,18 @@ def run(layer: Model, is_train: bool, *args: Any, **kwargs: Any) -> tuple[Any, B
     return torch2xp(output.float()), backprop
 
 
+def _trainable(model: Model) -> list[torch.nn.Parameter]:
+    networks = (shim._model for layer in model.walk() for shim in layer.shims)
+    return [each for network in networks for each in network.parameters() if each.requires_grad]
+
+
+def blend(model: Model, other: Model, share: float) -> None:
+    """Move the torch parameters a share of the way to those of a model of the same shape."""
+    for own, wanted in zip(_trainable(model), _trainable(other), strict=True):
+        own.data = own.data.lerp(wanted.data, share)
+
+
 def round_to_half(model: Model) -> None:
     """Round the torch parameters to float16 values, which halves their size on disk."""
-    for layer in model.walk():
-        for shim in layer.shims:
-            for parameter in shim._model.parameters():
-                if parameter.requires_grad:
-                    parameter.data = parameter.data.half().float()
+    for parameter in _trainable(model):
+        parameter.data = parameter.data.half().float()

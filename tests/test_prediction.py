@@ -227,10 +227,10 @@ def test_accurate_weights():
     from spacy_dpr.errors import MissingDependencyError
 
     try:
-        doc = configured(weights="accurate")("A\t到哪儿了？\nB\t刚下地铁")
+        doc = configured(weights="accurate")("A\t去医院看了吗？\nB\t看了")
     except MissingDependencyError as error:
         pytest.skip(str(error))
-    assert doc._.restored_text == "A\t你到哪儿了？\nB\t我刚下地铁"
+    assert doc._.restored_text == "A\t你去医院看了吗？\nB\t我看了"
 
 
 @needs_shared

@@ -23,7 +23,7 @@ from ..labels import LABELS
 from ..pipelines import component_of, load_pipeline, predict, use_gpu
 from ..storage import model_config
 from ..training import train_resumably
-from ..wrapping import network_of, round_to_half
+from ..wrapping import blend, network_of, round_to_half
 from .common import AddCommand, note
 
 
@@ -99,16 +99,27 @@ def tune(args: Namespace) -> None:
 def export(args: Namespace) -> None:
     """Write a pipeline's component as shipped weights: in float16, with its model's config.
 
+    The weights are blended with an earlier stage's, which keeps some of what the last one lost.
     The threshold is tuned on the human-labelled development files.
     """
     nlp = load_pipeline(args.pipeline, threshold=THRESHOLDS[0])
     component = component_of(nlp)
-    model = component.cfg.setdefault("model", model_config(args.pipeline / component.name))
+    model = component.cfg.get("model") or model_config(args.pipeline / component.name) or {}
     if "embeddings_from" in model["encoder"]:
         model["encoder"]["embeddings_from"] = None  # or training afresh would need a download
-    for label in LABELS:
+    earlier = component_of(load_pipeline(args.earlier))
+    for label in (*component.labels, *LABELS):
         component.add_label(label)
+        earlier.add_label(label)
+    if earlier.labels != component.labels:
+        raise InputError(f"{args.earlier}: is not an earlier stage of {args.pipeline}")
+    blend(component.model, earlier.model, args.share)
+    biases = network_of(component.model.layers[-1]).output.bias.data
+    for label, amount in args.lower:
+        biases[1 + component.labels.index(label)] -= float(amount)
     round_to_half(component.model)
+    component.from_bytes(component.to_bytes())  # merges the blended adapters
+    component.cfg["model"] = model
     domains = mzprt.read_split(args.public, "dev").values()
     component.cfg["threshold"] = best_threshold(
         [Comparison.of(gold, predict(nlp, gold)) for gold in domains]
@@ -136,6 +147,11 @@ def add_to(add: AddCommand) -> None:
     distilling.add_argument("--features", type=float, default=Recipe.features)
     for parser in (tuning, exporting):
         parser.add_argument("pipeline", type=Path)
+    exporting.add_argument("--earlier", required=True)
+    exporting.add_argument("--share", type=float, required=True)
+    exporting.add_argument(
+        "--lower", nargs=2, action="append", default=[], help="a label, and what its score loses"
+    )
     exporting.add_argument("public", type=Path)
     tuning.add_argument("dev", type=Path)
     for parser in (training, teaching, distilling, tuning):

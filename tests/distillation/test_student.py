@@ -75,3 +75,15 @@ def test_the_student_takes_the_labels_in_a_fine_tuned_teachers_order(overfit, tm
     arguments += ["--teacher", tmp_path / "teacher", "--lessons", tmp_path / "lessons"]
     assert run("steps", "", [training_steps.add_to], list(map(str, arguments))) == 0
     assert spacy.load(tmp_path / "student").get_pipe("dropped_pronouns").labels == pipe.labels
+
+
+def test_exported_weights_load_as_shipped_ones(overfit, tmp_path, monkeypatch):
+    overfit.to_disk(tmp_path / "trained")
+    monkeypatch.setattr(training_steps.mzprt, "read_split", lambda *_: {"sample": TEXT})
+    arguments = ["export", tmp_path / "trained", "unused", tmp_path / "weights/fast"]
+    arguments += ["--earlier", tmp_path / "trained", "--share", 0.5]
+    assert run("steps", "", [training_steps.add_to], list(map(str, arguments))) == 0
+    monkeypatch.setattr("spacy_dpr.storage.SHIPPED_FOLDER", tmp_path / "weights")
+    nlp = spacy.blank("zh")
+    assert len(nlp.add_pipe("dropped_pronouns").labels) == 26
+    assert nlp.evaluate(marked_examples(nlp))["dpr_f"] == 1
