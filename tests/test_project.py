@@ -58,10 +58,8 @@ def install(target, package):
 
 def test_train_needs_no_earlier_step(clone):
     project_run(clone, "train", "--vars.max_steps", 2, "--vars.gpu_id", -1)
-    assert (
-        spacy.load(clone / "training/model-best")("A\t到哪儿了？\nB\t刚下地铁\n")._.restored_text
-        == RESTORED
-    )
+    doc = spacy.load(clone / "training/model-best")("A\t去医院看了吗？\nB\t看了")
+    assert doc._.restored_text == "A\t你去医院看了吗？\nB\t我看了"
 
 
 def test_a_users_files_become_an_installable_pipeline(clone, tmp_path):

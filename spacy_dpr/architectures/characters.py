@@ -35,7 +35,8 @@ def build_fast_encoder(
 ) -> Model:
     """A small character Transformer. docs/training.md describes the settings."""
     shape = {"width": width, "depth": depth, "hidden": hidden, "pairs": pairs}
-    options = Options(Windowing(window, before, after), 4096, float(causal_share), mixed_precision)
+    windowing = Windowing(window, before, after)
+    options = Options(windowing, 4096, float(causal_share), mixed_precision, causal_window=72)
     init = partial(_init_fast, shape, embeddings_from)
     return torch_layer("fast_encoder", _forward, build=FastEncoder, options=options, init=init)
 

@@ -21,8 +21,6 @@ from .tok2vec import adapt_tok2vec, is_listener
 
 #: ONNX Runtime reads one window at a time, so large batches cost little and spare the GCRF's steps.
 _UNPADDED_BUDGET = 16384
-#: Each live message reads its window again, so this bounds the latency.
-_CAUSAL_WINDOW = 128
 
 
 @dataclass(frozen=True)
@@ -134,7 +132,8 @@ def cut_windows(
         raise InputError("lookahead cannot limit a listener, whose upstream reads the whole Doc")
     windowing = _options(model).windowing
     if _is_causal(model, lookahead):
-        windowing, lookahead = replace(windowing, size=min(windowing.size, _CAUSAL_WINDOW)), None
+        size = min(windowing.size, _options(model).causal_window)
+        windowing, lookahead = replace(windowing, size=size), None
     items = (
         Item(index, transcript, window)
         for index, transcript in transcripts.items()

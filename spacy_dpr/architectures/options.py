@@ -24,6 +24,8 @@ class Options:
     causal_share: float | None = None
     #: Train in bfloat16 where the hardware has it.
     mixed_precision: bool = False
+    #: The largest core when later turns are hidden. Each live message reads its window again.
+    causal_window: int = 128
 
 
 def torch_layer(

@@ -14,6 +14,7 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+import spacy
 import torch
 from spacy.language import Language
 from thinc.api import get_torch_default_device
@@ -156,6 +157,7 @@ def _peak_megabytes() -> float | None:
 def measure(task: Task) -> dict[str, Any]:
     torch.set_num_threads(task.threads)
     use_gpu(task.gpu_id)
+    spacy.blank("zh")  # spaCy's own start counts in the cold start, but not as loading
     loading = time.perf_counter()
     system = SYSTEMS[task.system](task.texts)
     _read_all(system, ["到哪儿了？"])
