@@ -1,7 +1,6 @@
 """The project's steps that make data."""
 
 from argparse import Namespace
-from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from ..corpus import assembly, mzprt
 from ..corpus.fetching import fetch, read_manifest
 from ..corpus.projection import project_conversations
 from ..corpus.public import READERS, read_public
+from ..corpus.tokens import settled
 from ..dialogue import Conversation, flatten
 from ..formats.labelled import read_labelled
 from ..labels import CONCRETE
@@ -86,7 +86,7 @@ def research_data(args: Namespace) -> None:
     """Convert mZPRT's development split, without the labels that the shipped weights lack."""
     conversations = [
         each.with_utterances(
-            replace(line, marks=tuple(mark for mark in line.marks if mark.label in CONCRETE))
+            settled(line.text, (mark[:2] for mark in line.marks if mark.label in CONCRETE), "mZPRT")
             for line in each.utterances
         )
         for domain in mzprt.read_split(args.public, "dev").values()

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from support import SHARED, needs_shared
 
-from spacy_dpr.cli import main
+from spacy_dpr.cli import data_steps, main
+from spacy_dpr.cli.common import run
 from spacy_dpr.formats.labelled import read_labelled
 
 ZHIDAO = """\
@@ -138,3 +139,15 @@ def test_the_real_mzprt_files(tmp_path):
     )
     marks = sum(len(line.marks) for each in read_labelled(output) for line in each.utterances)
     assert marks == pytest.approx(1466, abs=5)
+
+
+@needs_shared
+def test_the_research_recipe_converts_the_real_files(tmp_path):
+    assert (
+        run("steps", "", [data_steps.add_to], ["mzprt", str(SHARED / "data"), str(tmp_path)]) == 0
+    )
+    assert (
+        len(read_labelled(tmp_path / "train.spacy"))
+        > len(read_labelled(tmp_path / "dev.spacy"))
+        > 0
+    )
