@@ -17,6 +17,12 @@ THRESHOLDS = tuple(step / 100 for step in range(10, 91, 5))
 Pairs = set[tuple[int, str]]
 
 
+def f_scores(counts: np.ndarray) -> np.ndarray:
+    """Take [..., 3] hits, false alarms and misses to F."""
+    hits, false_alarms, misses = np.moveaxis(counts, -1, 0)
+    return 2 * hits / np.maximum(2 * hits + false_alarms + misses, 1)
+
+
 @dataclass(frozen=True)
 class Comparison:
     """Gold and predicted marks, utterance by utterance."""
@@ -59,9 +65,7 @@ class Comparison:
         counts = self._counts(threshold, label)
         blocks = np.add.reduceat(counts, np.arange(0, len(counts), BLOCK))
         draws = np.random.default_rng(0).integers(len(blocks), size=(2000, len(blocks)))
-        hits, false_alarms, misses = blocks[draws].sum(1).T
-        scores = 2 * hits / np.maximum(2 * hits + false_alarms + misses, 1)
-        low, high = np.quantile(scores, [0.025, 0.975])
+        low, high = np.quantile(f_scores(blocks[draws].sum(1)), [0.025, 0.975])
         return float(low), float(high)
 
     def confusions(self, threshold: float) -> Counter[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """Annotating conversations in several processes.
 
-`nlp.pipe(n_process=...)` sends each Doc both ways, which costs a third as much as annotating it.
+`nlp.pipe(n_process=...)` serializes each Doc both ways.
 Here only the texts go out, and only the marks come back.
 """
 
@@ -16,6 +16,7 @@ import torch
 from spacy.language import Language
 
 from .annotations import AnnotatedTurn, annotated_turns
+from .characters import has_chinese
 from .dialogue import Utterance
 from .turns import make_doc
 
@@ -26,12 +27,25 @@ Annotated = list[list[AnnotatedTurn]]
 _worker: dict[str, Language] = {}
 
 
+def _as_written(turn: AnnotatedTurn, text: str) -> AnnotatedTurn:
+    """Count offsets in the untrimmed text. Text with no Chinese gets no marks."""
+    indent = len(text) - len(text.lstrip())
+    marks = turn.marks if has_chinese(text) else ()
+    shifted = tuple(mark._replace(offset=mark.offset + indent) for mark in marks)
+    return turn._replace(text=text, marks=shifted)
+
+
 def annotate_group(nlp: Language, group: Group) -> Annotated:
+    """Return a turn for each utterance that is not blank, with that utterance's own text."""
     docs = (
         make_doc(nlp, ({"text": each.text, "speaker": each.speaker} for each in utterances))
         for utterances in group
     )
-    return list(map(annotated_turns, nlp.pipe(docs, batch_size=max(len(group), 1))))
+    annotated = map(annotated_turns, nlp.pipe(docs, batch_size=max(len(group), 1)))
+    return [
+        [_as_written(each, utterances[each.turn.number].text) for each in turns]
+        for utterances, turns in zip(group, annotated, strict=True)
+    ]
 
 
 def _start_worker(nlp: Language) -> None:

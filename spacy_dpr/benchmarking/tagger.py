@@ -11,7 +11,7 @@ from ..errors import require_extra
 from ..labels import LABELS
 
 BERT = "google-bert/bert-base-chinese"
-# Attention's cost grows with length, so this is a little faster than BERT's limit of 512.
+# Attention's cost grows with length, so chunks are about as long as the component's windows.
 _CHUNK = 254
 _BUDGET = 2048
 

@@ -1,6 +1,7 @@
 """The actors that annotate a Ray Dataset."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,6 +37,12 @@ class Job:
         checked_lookahead(self.lookahead)
         if self.actors is not None and self.actors < 1:
             raise InputError(f"expected 1 or more actors, got {self.actors}")
+
+    def check_columns(self, columns: Sequence[str], prefix: str = "") -> None:
+        for name in (self.id_column, self.messages_column):
+            if name not in columns:
+                known = ", ".join(columns)
+                raise InputError(f"{prefix}no column is named {name!r}; the columns are {known}")
 
 
 class TableAnnotator:
@@ -111,8 +118,6 @@ def annotate_dataset(
     """
     require_extra("ray", "ray")
     job = Job(pipeline, threshold, lookahead, id_column, messages_column, actors, gpu)
-    columns = dataset.columns()
-    for name in (id_column, messages_column):
-        if columns is not None and name not in columns:
-            raise InputError(f"no column is named {name!r}; the columns are {', '.join(columns)}")
+    if (columns := dataset.columns()) is not None:
+        job.check_columns(columns)
     return run_actors(dataset, TableAnnotator, job)

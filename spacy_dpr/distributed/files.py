@@ -119,10 +119,7 @@ def _parquet_schema(paths: Sequence[Path], job: Job) -> Any:
             schemas.append(parquet.read_schema(path).remove_metadata())
         except arrow.ArrowException as error:
             raise InputError(f"{path}: damaged, or not a Parquet file") from error
-        for name in (job.id_column, job.messages_column):
-            if name not in schemas[-1].names:
-                known = ", ".join(schemas[-1].names)
-                raise InputError(f"{path}: no column is named {name!r}; the columns are {known}")
+        job.check_columns(schemas[-1].names, f"{path}: ")
         if schemas[-1] != schemas[0]:
             raise InputError(f"{path}: its columns differ from those of {paths[0]}")
     return arrow.schema(

@@ -6,7 +6,6 @@ from typing import Any
 from spacy.language import Language
 
 from ..annotations import AnnotatedTurn
-from ..characters import has_chinese
 from ..dialogue import Utterance, insert
 from ..errors import InputError
 from ..formats.decoding import LONGEST_LINE
@@ -38,12 +37,11 @@ def _utterances(messages: Any) -> list[Utterance]:
 
 def _success(utterances: Sequence[Utterance], turns: Sequence[AnnotatedTurn]) -> dict[str, Any]:
     restored, pronouns = [each.text for each in utterances], []
-    for each in (turn for turn in turns if has_chinese(turn.text)):
-        number, text = each.turn.number, restored[each.turn.number]
-        indent = len(text) - len(text.lstrip())
-        restored[number] = insert(text, ((at + indent, form) for at, form in each.insertions))
+    for each in turns:
+        number = each.turn.number
+        restored[number] = insert(each.text, each.insertions)
         pronouns += [
-            {"utterance": number, "offset": at + indent, "label": label, "score": round(score, 4)}
+            {"utterance": number, "offset": at, "label": label, "score": round(score, 4)}
             for at, label, score in each.marks
         ]
     return dict(zip(FIELDS, (restored, pronouns, None), strict=True))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from spacy.language import Language
 
 from ..annotations import AnnotatedTurn
-from ..characters import has_chinese
 from ..dialogue import Utterance, insert
 from ..parallel import Group, annotate_groups
 from . import html, marked
@@ -97,14 +96,9 @@ def annotate_pieces(
             if piece.utterance is None:
                 yield Result(piece, conversation, None)
                 continue
-            turn, text = next(turns), piece.utterance.text
-            indent = len(text) - len(text.lstrip())
-            marks = tuple(
-                mark._replace(offset=mark.offset + indent)
-                for mark in (turn.marks if has_chinese(text) else ())
-                if mark.label in labels
-            )
-            own = turn._replace(turn=turn.turn._replace(number=count), text=text, marks=marks)
+            turn = next(turns)
+            marks = tuple(mark for mark in turn.marks if mark.label in labels)
+            own = turn._replace(turn=turn.turn._replace(number=count), marks=marks)
             yield Result(piece, conversation, own)
             count += 1
 

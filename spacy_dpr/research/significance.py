@@ -4,14 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..evaluation import f_scores
 from ..scoring import Tally
 
 _DRAWS = 2000
-
-
-def _f(counts: np.ndarray) -> np.ndarray:
-    hits, false_alarms, misses = np.moveaxis(counts, -1, 0)
-    return 2 * hits / np.maximum(2 * hits + false_alarms + misses, 1)
 
 
 def resampled_scores(tallies: Sequence[Tally], times: np.ndarray) -> dict[str, np.ndarray]:
@@ -26,9 +22,9 @@ def resampled_scores(tallies: Sequence[Tally], times: np.ndarray) -> dict[str, n
     named = totals[:, 1:]
     support = named[..., 0] + named[..., 2]
     return {
-        "dpr_weighted_f": (_f(named) * support).sum(1) / np.maximum(support.sum(1), 1),
-        "dpr_f": _f(named.sum(1)),
-        "dpr_place_f": _f(totals[:, 0]),
+        "dpr_weighted_f": (f_scores(named) * support).sum(1) / np.maximum(support.sum(1), 1),
+        "dpr_f": f_scores(named.sum(1)),
+        "dpr_place_f": f_scores(totals[:, 0]),
     }
 
 
