@@ -56,5 +56,6 @@ def _connected(address: str) -> Iterator[None]:
 def ray_session(address: str | None) -> Iterator[None]:
     """Join the cluster at `address`, or start a private one. Datasets keep their order."""
     require_extra("ray", "ray")
-    with _sealed() if address is None else nullcontext(), _connected(address or "local"):
+    address = address or "local"
+    with _sealed() if address == "local" else nullcontext(), _connected(address):
         yield

@@ -12,7 +12,7 @@ import pytest
 
 from spacy_dpr import InputError, make_doc
 from spacy_dpr.cli import annotate_ray, main
-from spacy_dpr.distributed import annotate_dataset, dataset
+from spacy_dpr.distributed import annotate_dataset, cluster, dataset
 from spacy_dpr.distributed.cluster import ray_session
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
@@ -173,3 +173,13 @@ def test_a_missing_column_or_cpu_is_refused_before_any_work(ray):
         annotate_dataset(ray.data.range(1))
     with pytest.raises(InputError, match="each actor needs one"):
         annotate_dataset(ray.data.range(1), messages_column="id", actors=10_000)
+
+
+@pytest.mark.parametrize(
+    ("address", "reporting"), [(None, "0"), ("", "0"), ("local", "0"), ("auto", None)]
+)
+def test_every_ray_that_starts_here_is_sealed(monkeypatch, address, reporting):
+    monkeypatch.delenv("RAY_USAGE_STATS_ENABLED", raising=False)
+    monkeypatch.setattr(cluster, "_connected", lambda address: nullcontext())
+    with cluster.ray_session(address):
+        assert os.environ.get("RAY_USAGE_STATS_ENABLED") == reporting
