@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -140,14 +140,22 @@ def _anonymous(speakers: Ints) -> tuple[Ints, Ints]:
     return numbers, (numbers * previous > 0) * (1 + (numbers != previous))
 
 
+class _HasLength(Protocol):
+    @property
+    def length(self) -> int: ...
+
+
+_Window = TypeVar("_Window", bound=_HasLength)
+
+
 def group_by_length(
-    items: Iterable[Item], budget: int, *, evenly: bool = True
-) -> Iterator[list[Item]]:
+    items: Iterable[_Window], budget: int, *, evenly: bool = True
+) -> Iterator[list[_Window]]:
     """Group windows of like length, so that each padded group has at most `budget` positions.
 
     evenly: Whether to end a group early when it would be much padded.
     """
-    group: list[Item] = []
+    group: list[_Window] = []
     for item in sorted(items, key=lambda item: -item.length):
         padded = len(group) * group[0].length if group else 0
         if group and (

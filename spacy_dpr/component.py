@@ -1,17 +1,12 @@
 """The `dropped_pronouns` pipeline component."""
 
-import json
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import srsly
-import torch
 from spacy.language import Language
-from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import registry
@@ -24,9 +19,10 @@ from .architectures.model import Request, add_output, cut_windows, plan_batches
 from .batching import RUNTIMES, Batch, Item
 from .choosing import choose_marks
 from .dialogue import Mark
-from .errors import InputError, MissingDependencyError
+from .errors import InputError
 from .gold import allowed_labels, example_gold
 from .labels import LABELS, UNNAMED
+from .saved_pipe import SavedPipe, load_weights
 from .turns import transcript_of
 
 NAME = "dropped_pronouns"
@@ -34,15 +30,7 @@ NAME = "dropped_pronouns"
 register_extensions()
 
 
-class _Process:
-    forked = False
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: setattr(_Process, "forked", True))
-
-
-class DroppedPronouns(TrainablePipe):
+class DroppedPronouns(SavedPipe):
     """Finds the pronouns that Chinese text leaves out.
 
     With no `model`, the shipped `weights` are loaded when first needed.
@@ -73,7 +61,6 @@ class DroppedPronouns(TrainablePipe):
         self.runtime = runtime
         self.cfg: dict[str, Any] = {"format": storage.FORMAT, "labels": [], "threshold": None}
         self._shipped = weights if model is None else None
-        self._ready = False
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -217,9 +204,7 @@ class DroppedPronouns(TrainablePipe):
         return storage.parse_cfg(storage.read_parts(folder, ("cfg",))["cfg"], str(folder))
 
     def ensure_ready(self) -> None:
-        if _Process.forked:
-            # OpenMP's threads do not survive a fork, and waiting for them would hang.
-            torch.set_num_threads(1)
+        super().ensure_ready()
         if self._ready:
             return
         if self._shipped is None:
@@ -228,9 +213,6 @@ class DroppedPronouns(TrainablePipe):
                 "`spacy project run train`, or leave `model` out to use the shipped weights"
             )
         self._load_folder(storage.SHIPPED_FOLDER / self._shipped)
-
-    def _load_folder(self, folder: Path) -> None:
-        self._load(storage.read_parts(folder), str(folder), folder)
 
     def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
         cfg = storage.parse_cfg(parts["cfg"], place)
@@ -243,43 +225,13 @@ class DroppedPronouns(TrainablePipe):
             raise InputError(
                 f"{place}: saved with a `model` of its own, which the config must name"
             )
-        if parts["model"]:
-            try:
-                model.from_bytes(parts["model"])
-            except MissingDependencyError:
-                raise
-            except Exception as error:
-                raise InputError(
-                    f"{place}: the weights are damaged or do not fit the config "
-                    f"({type(error).__name__})"
-                ) from error
-        self.model, self.cfg, self._ready = model, cfg, bool(parts["model"])
+        self._ready = load_weights(model, parts["model"], place)
+        self.model, self.cfg = model, cfg
 
     def parts(self) -> dict[str, bytes]:
-        """An untrained model is saved as no bytes."""
         if self._shipped is not None:
             self.ensure_ready()
-        cfg = json.dumps(self.cfg, ensure_ascii=False).encode()
-        return {"cfg": cfg, "model": self.model.to_bytes() if self._ready else b""}
-
-    # The component keeps nothing in the Vocab, so it neither saves nor overwrites one.
-
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return srsly.msgpack_dumps(self.parts())
-
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "DroppedPronouns":
-        self._load(srsly.msgpack_loads(bytes_data), self.name)
-        return self
-
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        parts = self.parts()
-        Path(path).mkdir(parents=True, exist_ok=True)
-        for name, data in parts.items():
-            (Path(path) / name).write_bytes(data)
-
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "DroppedPronouns":
-        self._load_folder(Path(path))
-        return self
+        return super().parts()
 
 
 def _build(config: dict[str, Any]) -> Model:

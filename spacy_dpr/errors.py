@@ -1,5 +1,7 @@
 """Errors that a user can act on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 
@@ -9,6 +11,15 @@ class InputError(ValueError):
 
 class MissingDependencyError(RuntimeError):
     """An optional package or a base model is not at hand. The message says how to get it."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put a place, such as `file:line`, in front of the block's InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
 
 
 def require_extra(extra: str, module: str) -> None:

@@ -44,16 +44,20 @@ def to_gold_doc(vocab: Vocab, conversation: Conversation) -> Doc:
     return doc
 
 
-def read_gold(doc: Doc) -> Gold | None:
-    """Return a Doc's gold, or None if it is unlabelled. An empty group means no pronouns."""
-    if GOLD_KEY not in doc.spans:
-        return None
-    group = doc.spans[GOLD_KEY]
+def check_format(group: SpanGroup) -> None:
     if group.attrs.get("format", 1) > CORPUS_FORMAT:
         raise InputError(
             f"the corpus has format {group.attrs['format']}, and this release reads up to "
             f"{CORPUS_FORMAT}: upgrade spacy-dpr"
         )
+
+
+def read_gold(doc: Doc) -> Gold | None:
+    """Return a Doc's gold, or None if it is unlabelled. An empty group means no pronouns."""
+    if GOLD_KEY not in doc.spans:
+        return None
+    group = doc.spans[GOLD_KEY]
+    check_format(group)
     supervision = group.attrs.get("supervision", "complete")
     marks = (
         Mark(span.end_char if span.kb_id_ == _AFTER else span.start_char, span.label_ or UNNAMED)

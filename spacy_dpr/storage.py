@@ -1,4 +1,4 @@
-"""The saved form of the component: a `cfg` in JSON, and the Thinc model's bytes."""
+"""The saved form of a component: a `cfg` in JSON, and the Thinc model's bytes."""
 
 import json
 from pathlib import Path
@@ -13,10 +13,12 @@ SHIPPED = ("fast", "accurate")
 SHIPPED_FOLDER = Path(__file__).parent / "weights"
 
 
-def parse_cfg(data: bytes, place: str) -> dict[str, Any]:
+def parse_cfg(
+    data: bytes, place: str, keys: tuple[str, ...] = ("labels", "threshold")
+) -> dict[str, Any]:
     try:
         cfg = json.loads(data)
-        version, _, _ = cfg["format"], cfg["labels"], cfg["threshold"]
+        version, *_ = (cfg[key] for key in ("format", *keys))
         too_new = version > FORMAT
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{place}: the component's cfg is damaged ({error!r})") from error

@@ -1,7 +1,5 @@
 """The encoders that read characters: `fast` and `accurate`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -10,7 +8,8 @@ from thinc.api import Model
 
 from ..batching import Batch
 from ..characters import fold
-from ..errors import MissingDependencyError, require_extra
+from ..errors import require_extra
+from ..hub import reading_the_hub
 from ..nn.bert import BertEncoder
 from ..nn.compiled import bert as compiled_bert
 from ..nn.compiled import fast as compiled_fast
@@ -105,29 +104,10 @@ def _adapted_bert(*, name: str, layers: int, rank: int) -> BertEncoder:
     return BertEncoder(*_load_bert(name), name=name, layers=layers, rank=rank)
 
 
-@contextmanager
-def reading_the_hub(name: str) -> Iterator[None]:
-    """Hide the report that pretraining heads go unused, and say what to do if loading fails."""
-    from transformers.utils import logging
-
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise MissingDependencyError(
-            f"cannot load the base model {name!r}. Connect to huggingface.co once, or run "
-            f"`hf download {name}` elsewhere and point HF_HOME at a copy of that cache. "
-            'weights="fast" needs no download.'
-        ) from error
-    finally:
-        logging.set_verbosity(verbosity)
-
-
 def _load_bert(name: str) -> tuple[Any, dict[str, int]]:
     require_extra("accurate", "spacy_transformers")
     from spacy_transformers.layers.transformer_model import huggingface_from_pretrained
 
-    with reading_the_hub(name):
+    with reading_the_hub(name, 'weights="fast" needs no download.'):
         loaded = huggingface_from_pretrained(name, {}, {})
     return loaded.transformer, loaded.tokenizer.get_vocab()

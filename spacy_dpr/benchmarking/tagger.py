@@ -6,8 +6,8 @@ import spacy
 import torch
 from spacy.tokens import Doc
 
-from ..architectures.characters import reading_the_hub
 from ..errors import require_extra
+from ..hub import reading_the_hub
 from ..labels import LABELS
 
 BERT = "google-bert/bert-base-chinese"

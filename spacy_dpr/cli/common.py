@@ -18,14 +18,8 @@ from ..storage import SHIPPED
 AddCommand = Callable[[str, Callable[[Namespace], None]], ArgumentParser]
 
 
-def run(
-    program: str,
-    description: str,
-    groups: Iterable[Callable[[AddCommand], None]],
-    argv: Sequence[str] | None,
-) -> int:
-    """Run one command, and report what a user can mend as one line with no traceback."""
-    parser = ArgumentParser(prog=program, description=description, allow_abbrev=False)
+def subcommands(parser: ArgumentParser) -> AddCommand:
+    """Make a parser take one of several commands, and return the function that adds one."""
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(name: str, function: Callable[[Namespace], None]) -> ArgumentParser:
@@ -36,6 +30,18 @@ def run(
         command.set_defaults(function=function)
         return command
 
+    return add
+
+
+def run(
+    program: str,
+    description: str,
+    groups: Iterable[Callable[[AddCommand], None]],
+    argv: Sequence[str] | None,
+) -> int:
+    """Run one command, and report what a user can mend as one line with no traceback."""
+    parser = ArgumentParser(prog=program, description=description, allow_abbrev=False)
+    add = subcommands(parser)
     for group in groups:
         group(add)
     args = parser.parse_args(argv)

@@ -3,17 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ..characters import fold, has_chinese
 from ..dialogue import Conversation, Mark
-from ..errors import InputError, require_extra
+from ..errors import InputError
 from ..graph import CLAUSE_ENDS
 from ..labels import OVERT_PATTERN
-
-#: Pairs of an English token's index and a Chinese token's index.
-Links = set[tuple[int, int]]
+from .alignment import Links, align_both_ways
 
 _SUBJECTS = {
     "i": "我",
@@ -57,23 +53,10 @@ def _english_tokens(text: str) -> list[str]:
 
 
 def align(pairs: Sequence[tuple[str, str]]) -> list[Links]:
-    """Word-align (Chinese, English) pairs with eflomal, keeping links found in both directions."""
-    require_extra("align", "eflomal")
-    from eflomal import Aligner
-
+    """Word-align (Chinese, English) pairs as (English, Chinese) links that both directions find."""
     chinese = [" ".join(_CHINESE_TOKEN.findall(fold(text))) for text, _ in pairs]
     english = [" ".join(_english_tokens(text)) for _, text in pairs]
-    with TemporaryDirectory() as folder:
-        paths = [Path(folder) / name for name in ("forward", "reverse")]
-        Aligner().align(
-            english, chinese, links_filename_fwd=str(paths[0]), links_filename_rev=str(paths[1])
-        )
-        forward, reverse = (map(_parse_links, path.read_text().splitlines()) for path in paths)
-        return [one & other for one, other in zip(forward, reverse, strict=True)]
-
-
-def _parse_links(line: str) -> Links:
-    return {(int(left), int(right)) for left, right in (link.split("-") for link in line.split())}
+    return [one & other for one, other in align_both_ways(english, chinese)]
 
 
 def _linked(links: Links, indices: Iterable[int]) -> list[int]:

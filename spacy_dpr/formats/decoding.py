@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+_UTF8_LETTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
 _LEGACY = ("gb18030", "cp950", "big5hkscs")
 # About half of any conversation is made of these, and almost none of a wrong decoding.
 _COMMON = frozenset(
@@ -96,7 +98,20 @@ def _common_share(sample: bytes, encoding: str) -> tuple[float, int]:
     return count / max(len(wide), 1), count
 
 
-def _detect(path: Path, name: str) -> str:
+def _detect_latin(path: Path, name: str, head: bytes, utf8_fault: int) -> str:
+    if b"\0" in head:
+        even, odd = head[::2].count(0), head[1::2].count(0)
+        encoding = "utf-16-be" if even > odd else "utf-16-le"
+        if max(even, odd) < len(head) / 4 or _first_fault(path, encoding) is not None:
+            raise InputError(f"{name}: a binary file, not text")
+        return encoding
+    # Damaged UTF-8 would decode too, with its accents garbled.
+    if _UTF8_LETTER.search(_sample(path)) or _first_fault(path, "cp1252") is not None:
+        raise InputError(f"{name}:{utf8_fault}: not UTF-8, UTF-16 or Windows-1252 text")
+    return "cp1252"
+
+
+def _detect(path: Path, name: str, latin: bool) -> str:
     with open(path, "rb") as file:
         head = file.read(_BLOCK)
     for mark, encoding in _MARKS.items():
@@ -104,6 +119,8 @@ def _detect(path: Path, name: str) -> str:
             return _checked(path, name, encoding)
     if (utf8_fault := _first_fault(path, "utf-8")) is None:
         return "utf-8"
+    if latin:
+        return _detect_latin(path, name, head, utf8_fault)
 
     has_nul = b"\0" in head
     sample = head if has_nul else _sample(path)
@@ -143,8 +160,13 @@ def _checked(path: Path, name: str, encoding: str) -> str:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None = None) -> Iterator[TextFile]:
-    """Open a file, or `-` for standard input, detecting its encoding unless one is given."""
+def open_text(
+    path: Path, encoding: str | None = None, *, latin: bool = False
+) -> Iterator[TextFile]:
+    """Open a file, or `-` for standard input, detecting its encoding unless one is given.
+
+    latin: Whether to expect a European language, not Chinese.
+    """
     piped = str(path) == "-"
     name = "standard input" if piped else str(path)
     with ExitStack() as stack:
@@ -155,7 +177,9 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextFile]:
                 path = Path(stack.enter_context(TemporaryDirectory())) / "input"
                 with open(path, "wb") as target:
                     shutil.copyfileobj(source, target)
-            encoding = _detect(path, name) if encoding is None else _checked(path, name, encoding)
+            encoding = (
+                _detect(path, name, latin) if encoding is None else _checked(path, name, encoding)
+            )
         except OSError as error:
             raise InputError(f"{name}: {error.strerror}") from error
         yield TextFile(path, name, encoding)

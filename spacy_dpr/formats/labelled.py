@@ -1,9 +1,10 @@
 """Labelled conversations on disk: DocBins and marked text, alone or in folders."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from spacy.tokens import DocBin
+from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from ..dialogue import Conversation
@@ -26,9 +27,15 @@ def read_labelled(path: Path, encoding: str | None = None) -> list[Conversation]
 
 
 def _read_docbin(path: Path) -> list[Conversation]:
-    try:
-        docs = DocBin().from_disk(path).get_docs(Vocab())
+    with open_docbin(path) as docs:
         return [to_conversation(doc, gold) for doc in docs if (gold := read_gold(doc))]
+
+
+@contextmanager
+def open_docbin(path: Path) -> Iterator[Iterator[Doc]]:
+    """Yield a DocBin's Docs. An error in reading them names the file."""
+    try:
+        yield DocBin().from_disk(path).get_docs(Vocab())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except InputError as error:

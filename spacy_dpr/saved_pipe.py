@@ -1,0 +1,82 @@
+"""What the trainable components share: how they are saved, and running after a fork."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+import srsly
+import torch
+from spacy.pipeline import TrainablePipe
+from thinc.api import Model
+
+from . import storage
+from .errors import InputError, MissingDependencyError
+
+
+class _Process:
+    forked = False
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(_Process, "forked", True))
+
+
+class SavedPipe(TrainablePipe):
+    """A component that is saved as its `cfg` and its model's bytes.
+
+    It keeps nothing in the Vocab, so it neither saves nor overwrites one.
+    """
+
+    #: Whether the model has weights.
+    _ready = False
+
+    def ensure_ready(self) -> None:
+        """Get ready to run. A subclass loads its weights here, or says that it has none."""
+        if _Process.forked:
+            # OpenMP's threads do not survive a fork, and waiting for them would hang.
+            torch.set_num_threads(1)
+
+    def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
+        raise NotImplementedError
+
+    def _load_folder(self, folder: Path) -> None:
+        self._load(storage.read_parts(folder), str(folder), folder)
+
+    def parts(self) -> dict[str, bytes]:
+        """An untrained model is saved as no bytes."""
+        cfg = json.dumps(self.cfg, ensure_ascii=False).encode()
+        return {"cfg": cfg, "model": self.model.to_bytes() if self._ready else b""}
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps(self.parts())
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        self._load(srsly.msgpack_loads(bytes_data), self.name)
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        parts = self.parts()
+        Path(path).mkdir(parents=True, exist_ok=True)
+        for name, data in parts.items():
+            (Path(path) / name).write_bytes(data)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        self._load_folder(Path(path))
+        return self
+
+
+def load_weights(model: Model, data: bytes, place: str) -> bool:
+    """Put saved weights in a model, and return whether there were any."""
+    if not data:
+        return False
+    try:
+        model.from_bytes(data)
+    except MissingDependencyError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{place}: the weights are damaged or do not fit the config ({type(error).__name__})"
+        ) from error
+    return True
