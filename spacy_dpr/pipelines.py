@@ -12,6 +12,7 @@ from .annotations import annotated_turns
 from .component import NAME, DroppedPronouns, checked_lookahead, checked_threshold
 from .dialogue import Conversation, Utterance, flatten
 from .errors import InputError
+from .evaluation import THRESHOLDS, Comparison, best_threshold
 from .storage import SHIPPED
 
 
@@ -31,6 +32,17 @@ def component_of(nlp: Language) -> DroppedPronouns:
     raise InputError(f"the pipeline has no {NAME} component; it has {nlp.pipe_names}")
 
 
+def load_saved(source: str | Path) -> Language:
+    """Load a pipeline's folder or package, with any failure as one line."""
+    try:
+        return spacy.load(source)
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, configparser.Error) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{source}: cannot load the pipeline: {cause}") from error
+
+
 def load_pipeline(
     source: str | Path, *, threshold: float | None = None, lookahead: int | None = None
 ) -> Language:
@@ -40,13 +52,7 @@ def load_pipeline(
         nlp = spacy.blank("zh")
         nlp.add_pipe(NAME, config={"weights": source})
     else:
-        try:
-            nlp = spacy.load(source)
-        except InputError:
-            raise
-        except (OSError, ValueError, KeyError, configparser.Error) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"{source}: cannot load the pipeline: {cause}") from error
+        nlp = load_saved(source)
     component = component_of(nlp)
     component.threshold = component.threshold if threshold is None else threshold
     component.lookahead = component.lookahead if lookahead is None else lookahead
@@ -64,3 +70,12 @@ def predict(nlp: Language, conversations: Iterable[Conversation]) -> Iterator[Co
         yield Conversation(
             tuple(Utterance(each.text, each.turn.speaker, each.marks) for each in turns)
         )
+
+
+def tune_threshold(nlp: Language, gold: list[Conversation]) -> float:
+    """Give the component the threshold with the best F on `gold`, and return it."""
+    component = component_of(nlp)
+    component.threshold = THRESHOLDS[0]
+    lines = Comparison.of(gold, predict(nlp, gold)).lines
+    component.threshold = best_threshold([Comparison(lines, concrete=False)])
+    return component.threshold

@@ -18,6 +18,8 @@ from .formats.files import write_bytes
 from .pipelines import use_gpu
 
 _CHECKPOINT = "checkpoint.bin"
+#: The file that marks a finished run, and holds its fingerprint.
+FINISHED = "finished"
 _ON_STEP = "spacy_dpr.on_step.v1"
 _step_listeners: list[Callable[[int], None]] = []
 
@@ -102,6 +104,18 @@ def train_resumably(
     finally:
         _step_listeners.remove(save)
     checkpoint.unlink(missing_ok=True)
+
+
+def train_unless_finished(config: Config, output: Path, *, gpu_id: int = -1) -> None:
+    """Train, unless `output` holds a finished run with this config and data."""
+    run, mark = fingerprint_of(config).encode(), output / FINISHED
+    if mark.exists() and mark.read_bytes() == run:
+        return
+    print(f"Training {output}", file=sys.stderr)
+    mark.unlink(missing_ok=True)
+    write_bytes(output / "config.cfg", config.to_bytes(interpolate=False))
+    train_resumably(output / "config.cfg", output, overrides={}, gpu_id=gpu_id)
+    write_bytes(mark, run)
 
 
 def _remaining(settings: dict[str, Any], done: int) -> dict[str, Any]:

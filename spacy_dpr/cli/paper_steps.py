@@ -1,27 +1,29 @@
 """The project's steps that rebuild the shape of the paper's Table 2."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
+from spacy.language import Language
 from spacy.util import load_config
 
 from ..corpus import assembly
 from ..corpus.augmentation import drop_speakers
 from ..dialogue import Conversation, flatten
 from ..errors import InputError, require_extra
-from ..formats.files import write_bytes
 from ..formats.labelled import read_labelled, write_labelled
-from ..pipelines import load_pipeline, predict, use_gpu
+from ..pipelines import load_pipeline, predict, tune_threshold, use_gpu
 from ..research.significance import gain
 from ..research.systems import SYSTEMS, System
 from ..scoring import Tally
-from ..training import fingerprint_of, train_resumably
+from ..training import FINISHED, train_unless_finished
 from .common import AddCommand, markdown_table, note, write_output
 from .convert import save
 
 #: Conversations whose draw is below this, and that are not for development, are for the test.
 _TEST_DRAW = 0.14
-_DONE = "finished"
+#: The tally of the whole test set, and of each conversation.
+_Tallies = tuple[Tally, list[Tally]]
 _TESTED = {"dpr_weighted_f": "weighted F", "dpr_f": "micro F"}
 
 
@@ -53,35 +55,41 @@ def paper_train(args: Namespace) -> None:
             if not system.speakers:
                 write_labelled(folder / path.name, _seen_by(system, path))
             config["paths"][split] = str(path if system.speakers else folder / path.name)
-        run = fingerprint_of(config).encode()
-        if (folder / _DONE).exists() and (folder / _DONE).read_bytes() == run:
-            continue
-        note(f"training {system.title}")
-        (folder / _DONE).unlink(missing_ok=True)
-        write_bytes(folder / "config.cfg", config.to_bytes(interpolate=False))
-        train_resumably(folder / "config.cfg", folder, overrides={}, gpu_id=args.gpu_id)
-        write_bytes(folder / _DONE, run)
+        train_unless_finished(config, folder, gpu_id=args.gpu_id)
 
 
-def _tallies(folder: Path, gold: list[Conversation]) -> tuple[Tally, list[Tally]]:
-    """Return the tally of the whole test set, and of each conversation."""
-    if not (folder / _DONE).exists():
-        raise InputError(f"{folder}: not trained yet; run `spacy project run paper-train`")
+def _tallies(nlp: Language, gold: list[Conversation]) -> _Tallies:
     whole, each = Tally(), [Tally() for _ in gold]
-    predicted = predict(load_pipeline(folder / "model-best"), gold)
-    for own, wanted, found in zip(each, gold, predicted, strict=True):
+    for own, wanted, found in zip(each, gold, predict(nlp, gold), strict=True):
         for tally in (whole, own):
             tally.add(flatten(wanted)[1], flatten(found)[1])
     return whole, each
 
 
 def paper_table(args: Namespace) -> None:
-    """Write each system's test scores, and its gain over the system that it builds on."""
+    """Write each system's test scores, by the best path and at a tuned threshold."""
     use_gpu(args.gpu_id)
-    results = {
-        name: _tallies(args.trained / name, _seen_by(system, args.corpus / "test.spacy"))
-        for name, system in SYSTEMS.items()
-    }
+    for name in SYSTEMS:
+        if not (args.trained / name / FINISHED).exists():
+            raise InputError(
+                f"{args.trained / name}: not trained yet; run `spacy project run paper-train`"
+            )
+    best_path, tuned = {}, {}
+    for name, system in SYSTEMS.items():
+        nlp = load_pipeline(args.trained / name / "model-best")
+        test = _seen_by(system, args.corpus / "test.spacy")
+        best_path[name] = _tallies(nlp, test)
+        threshold = tune_threshold(nlp, _seen_by(system, args.corpus / "dev.spacy"))
+        note(f"{system.title}: threshold {threshold}")
+        tuned[name] = _tallies(nlp, test)
+    write_output(
+        args.output,
+        ["The best path:\n\n", *_table(best_path), "A tuned threshold:\n\n", *_table(tuned)],
+    )
+
+
+def _table(results: dict[str, _Tallies]) -> Iterator[str]:
+    """Tabulate each system's scores, and its gain over the system that it builds on."""
     named = any(whole.micro.tp + whole.micro.fn for whole, _ in results.values())
     tested = _TESTED if named else {"dpr_place_f": "place F"}
     rows = []
@@ -96,10 +104,7 @@ def paper_table(args: Namespace) -> None:
             row += ["{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * x for x in own)) for own in gains]
         rows.append(row + [""] * (7 + len(tested) - len(row)))
     header = ["System", "Weighted P", "Weighted R", "Weighted F", "Micro F", "Place F", "Against"]
-    write_output(
-        args.output,
-        markdown_table([*header, *(f"Gain in {each}" for each in tested.values())], rows),
-    )
+    return markdown_table([*header, *(f"Gain in {each}" for each in tested.values())], rows)
 
 
 def add_to(add: AddCommand) -> None:

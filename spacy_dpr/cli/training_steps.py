@@ -20,7 +20,7 @@ from ..evaluation import THRESHOLDS, Comparison, best_threshold
 from ..formats.files import write_bytes
 from ..formats.labelled import read_labelled
 from ..labels import LABELS
-from ..pipelines import component_of, load_pipeline, predict, use_gpu
+from ..pipelines import component_of, load_pipeline, predict, tune_threshold, use_gpu
 from ..storage import model_config
 from ..training import train_resumably
 from ..wrapping import blend, network_of, round_to_half
@@ -88,10 +88,9 @@ def distil_student(args: Namespace) -> None:
 def tune(args: Namespace) -> None:
     """Store the threshold with the best F on development data in a pipeline."""
     use_gpu(args.gpu_id)
-    nlp = load_pipeline(args.pipeline, threshold=THRESHOLDS[0])
-    component, gold = component_of(nlp), read_labelled(args.dev)
-    lines = Comparison.of(gold, predict(nlp, gold)).lines
-    component.cfg["threshold"] = best_threshold([Comparison(lines, concrete=False)])
+    nlp = load_pipeline(args.pipeline)
+    component = component_of(nlp)
+    component.cfg["threshold"] = tune_threshold(nlp, read_labelled(args.dev))
     note(f"threshold: {component.cfg['threshold']}")
     write_bytes(args.pipeline / component.name / "cfg", component.parts()["cfg"])
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from spacy.util import load_config
@@ -57,12 +59,15 @@ def test_the_workflow_trains_each_system_once_and_tabulates_them(tmp_path, capsy
         capsys.readouterr()
         config = ROOT / "configs/paper-small.cfg"
         assert step("paper-train", config, tmp_path, trained, "--max-steps", 1) == 0
-        assert capsys.readouterr().err.count("training ") == expected
+        assert capsys.readouterr().err.count("Training ") == expected
     assert step("paper-table", tmp_path, trained, table) == 0
-    rows = [row.split(" | ") for row in table.read_text("utf-8").splitlines()[2:-1]]
+    rows = [
+        row.split(" | ")
+        for row in re.findall(r"(?m)^\| (?!System|---).*", table.read_text("utf-8"))
+    ]
     assert [(row[0][2:], len(row)) for row in rows] == [
         (each.title, 9) for each in SYSTEMS.values()
-    ]
+    ] * 2
 
     configs = [load_config(trained / name / "model-best/config.cfg") for name in SYSTEMS]
     assert len({repr((each["components"], each["paths"])) for each in configs}) == len(SYSTEMS)
