@@ -22,6 +22,11 @@ vars:
   # The paper's experiments: a folder with train.spacy, dev.spacy and test.spacy.
   paper_corpus: "corpus/paper"
   paper_config: "configs/paper-small.cfg"
+  # Cross-lingual pronoun prediction. `pair` and `system` each take several, with spaces between.
+  pair: "en-fr"
+  system: "pretrained"
+  # Holds PAIR/train.spacy, PAIR/dev.spacy and PAIR/test.spacy.
+  crosslingual_corpus: "corpus/crosslingual"
 
 directories: ["assets", "configs", "corpus", "training", "metrics", "packages"]
 
@@ -33,6 +38,7 @@ workflows:
   research: [fetch, mzprt]
   speed: [fetch, benchmark]
   paper: [fetch, assemble, paper-data, paper-train, paper-table]
+  crosslingual: [crosslingual-data, crosslingual-train, crosslingual-evaluate]
 
 commands:
   - name: convert
@@ -202,6 +208,31 @@ commands:
       - >-
         python -m spacy_dpr.cli.steps paper-table '${vars.paper_corpus}' training/paper
         metrics/paper.md --gpu-id=${vars.gpu_id}
+
+  - name: crosslingual-data
+    help: "Fetch public parallel text, and build task data from it. Built pairs are kept"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps fetch assets/crosslingual.tsv assets/public
+        '--mirror=${vars.mirror}'
+      - >-
+        python -m spacy_dpr.cli.steps crosslingual-data assets/public '${vars.crosslingual_corpus}'
+        '--pairs=${vars.pair}'
+
+  - name: crosslingual-train
+    help: "Train pronoun_translation, as training/crosslingual/PAIR/SYSTEM/model-best"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps crosslingual-train configs '${vars.crosslingual_corpus}'
+        training/crosslingual '--pairs=${vars.pair}' '--systems=${vars.system}'
+        --gpu-id=${vars.gpu_id} --max-steps=${vars.max_steps}
+
+  - name: crosslingual-evaluate
+    help: "Score each trained system on its pair's test set"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps crosslingual-evaluate '${vars.crosslingual_corpus}'
+        training/crosslingual metrics/crosslingual.md --gpu-id=${vars.gpu_id}
 
   - name: mzprt
     help: "Fine-tune on mZPRT's development split. Its licence allows research use only"

@@ -1,6 +1,6 @@
 """Restores the pronouns that Chinese leaves out: `nlp.add_pipe("dropped_pronouns")`."""
 
-from . import component  # noqa: F401  (registers the factory and the extensions)
+from . import component, translation_factory  # noqa: F401  (these register the factories)
 from .annotations import DroppedPronoun
 from .errors import InputError
 from .formats.html import render

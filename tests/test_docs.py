@@ -6,7 +6,9 @@ from support import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("assets/*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/paper.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/api.md", "docs/paper.md", "docs/crosslingual.md"]
+)
 def test_python_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
     assert "assert " in "".join(examples)

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import pytest
 import spacy
 import torch
+import translation_support as translation
 from support import CHAT, found, marked_examples, scores
 from thinc.api import Adam
 
@@ -50,3 +51,17 @@ def test_the_gpu_id_option(tmp_path, capsys):
     (tmp_path / "a.txt").write_text("A\t到哪儿了？\n", encoding="utf-8")
     assert main(["annotate", str(tmp_path / "a.txt"), "--gpu-id", "0"]) == 0
     assert capsys.readouterr().out == "A\t你到哪儿了？\n"
+
+
+@pytest.mark.parametrize("kind", ["gru", "masked"])
+def test_pronoun_translation_trains_there_and_loads_on_the_cpu(kind, tmp_path):
+    model = translation.GRU if kind == "gru" else translation.save_tiny_masked_lm(tmp_path / "base")
+    spacy.require_gpu()
+    nlp = translation.new_pipeline(model)
+    translation.fit(nlp, translation.examples_of(nlp))
+    assert nlp.evaluate(translation.examples_of(nlp))["pronoun_accuracy"] == 1
+    nlp.to_disk(tmp_path / "saved")
+
+    spacy.require_cpu()
+    nlp = spacy.load(tmp_path / "saved")
+    assert nlp.evaluate(translation.examples_of(nlp))["pronoun_accuracy"] == 1

@@ -40,6 +40,7 @@ from importlib.metadata import distribution
 for point in distribution("spacy-dpr").entry_points:
     point.load()
 optional = {"spacy_transformers", "transformers", "peft", "eflomal", "matplotlib", "ray"}
+optional |= {"sacremoses"}
 print(sys.modules.keys() & optional)
 """
     assert python("-c", script) == "set()\n"

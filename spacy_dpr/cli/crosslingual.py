@@ -1,0 +1,115 @@
+"""`spacy-dpr crosslingual`. The package of that name is imported only when a command runs."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..pipelines import load_saved, use_gpu
+from .common import AddCommand, markdown_table, note, subcommands, write_output
+
+if TYPE_CHECKING:
+    from ..crosslingual import Document
+    from ..crosslingual.pairs import Pair
+
+
+def save(path: Path | None, documents: Sequence["Document"], pair: "Pair") -> None:
+    """Write task data to a file or to standard output, and say how much."""
+    from ..crosslingual.docs import write_documents
+    from ..crosslingual.taskfile import format_task
+
+    if path is None or str(path) == "-":
+        write_output(None, format_task(documents))
+        return
+    write_documents(path, documents, pair)
+    sentences = [sentence for document in documents for sentence in document.sentences]
+    count = sum(len(sentence.placeholders) for sentence in sentences)
+    note(f"{path}: {len(documents)} documents, {len(sentences)} sentences, {count} placeholders")
+
+
+def crosslingual(args: Namespace) -> None:
+    """Predict the pronouns that are missing from a translation."""
+
+
+def build(args: Namespace) -> None:
+    """Build task data from parallel text: align it, and hide each pronoun's translation."""
+    from ..crosslingual.building import build_task
+    from ..crosslingual.pairs import pair_named
+    from ..crosslingual.parallel_text import align, read_parallel
+
+    pair = pair_named(args.pair)
+    documents = read_parallel(
+        args.source,
+        args.target,
+        pair,
+        alignments=args.alignments,
+        doc_ids=args.doc_ids,
+        tokenized=args.tokenized,
+        encoding=args.encoding,
+    )
+    save(args.output, build_task(documents if args.alignments else align(documents), pair), pair)
+
+
+def convert(args: Namespace) -> None:
+    """Convert a five-column file to a DocBin, or a DocBin back."""
+    from ..crosslingual.docs import read_documents
+    from ..crosslingual.pairs import pair_named
+
+    pair = pair_named(args.pair)
+    save(args.output, read_documents(args.input, pair, args.doc_ids, args.encoding), pair)
+
+
+def predict(args: Namespace) -> None:
+    """Write the official submission format: the input, with predicted classes in column one."""
+    from ..crosslingual.component import component_of
+    from ..crosslingual.docs import read_documents
+    from ..crosslingual.taskfile import format_task
+
+    use_gpu(args.gpu_id)
+    component = component_of(load_saved(args.pipeline))
+    documents = read_documents(args.input, component.pair, args.doc_ids, args.encoding)
+    write_output(args.output, format_task(component.label(documents)))
+
+
+def score(args: Namespace) -> None:
+    """Print the official macro recall, the accuracy and a table of the classes."""
+    from ..crosslingual.pairs import pair_named
+    from ..crosslingual.scoring import score_files
+
+    found = score_files(args.gold, args.predictions, pair_named(args.pair), args.encoding)
+    rows = []
+    for name in found.pair.classes:
+        own = found.of_class(name)
+        shares = (f"{100 * share:.2f}" for share in (own.precision, own.recall, own.fscore))
+        rows.append([name, own.tp + own.fn, own.tp + own.fp, own.tp, *shares])
+    header = ["Class", "Gold", "Predicted", "Right", "Precision", "Recall", "F"]
+    summary = (
+        f"Macro recall: {100 * found.macro_recall:.2f}\n"
+        f"Accuracy: {100 * found.accuracy:.2f} ({found.right} of {found.counts.total()})\n\n"
+    )
+    write_output(None, [summary, *markdown_table(header, rows)])
+
+
+def add_to(add: AddCommand) -> None:
+    add = subcommands(add("crosslingual", crosslingual))
+    building, converting = add("build", build), add("convert", convert)
+    predicting, scoring = add("predict", predict), add("score", score)
+    building.add_argument("source", type=Path, help="a sentence a line, <d> between documents")
+    building.add_argument("target", type=Path, help="its translation, line for line")
+    building.add_argument("--tokenized", action="store_true", help="split at spaces only")
+    building.add_argument("--alignments", type=Path, help="0-0 1-2 for each line of tokenized text")
+    for parser in (converting, predicting):
+        parser.add_argument("input", type=Path, help="a five-column file, or a .spacy file")
+    predicting.add_argument("--pipeline", required=True, help="a trained pipeline's folder")
+    predicting.add_argument("--gpu-id", type=int, default=-1, help="the GPU to use; -1 is the CPU")
+    predicting.add_argument("-o", "--output", type=Path, help="standard output by default")
+    scoring.add_argument("gold", type=Path, help="a five-column file")
+    scoring.add_argument("predictions", type=Path, help="the same lines, with predicted classes")
+    for parser in (building, converting):
+        parser.add_argument("-o", "--output", type=Path, help="a .spacy file, or five columns")
+    for parser in (building, converting, predicting):
+        parser.add_argument("--doc-ids", type=Path, help="a file with each sentence's document id")
+    for parser in (building, converting, scoring):
+        parser.add_argument("--pair", required=True, help="en-fr, fr-en, en-de or de-en")
+    for parser in (building, converting, predicting, scoring):
+        parser.add_argument("--encoding", help="such as utf-8 or cp1252; detected by default")

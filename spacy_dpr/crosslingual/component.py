@@ -1,0 +1,198 @@
+"""The `pronoun_translation` pipeline component."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer, set_dropout_rate
+
+from .. import storage
+from ..batching import group_by_length
+from ..errors import InputError
+from ..saved_pipe import SavedPipe, load_weights
+from ..translation_factory import NAME
+from ..turns import text_of
+from .contexts import Context, contexts_of
+from .docs import Prediction, parse_text, to_document
+from .pairs import pair_named
+from .scoring import score_examples
+from .sentences import Document, Sentence
+
+BALANCES = ("weights", "prior", "none")
+
+
+class PronounTranslation(SavedPipe):
+    """Predicts the pronouns that placeholders stand for in a translation.
+
+    balance: How rare classes get their share of macro recall. "weights" weights the loss,
+        "prior" divides the probabilities by the classes' counts, and "none" does neither.
+    """
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str = NAME,
+        *,
+        pair: str = "en-fr",
+        balance: str = "weights",
+        scorer: Callable[..., dict[str, Any]] | None = score_examples,
+    ) -> None:
+        if balance not in BALANCES:
+            raise InputError(f"expected a balance of {', '.join(BALANCES)}, got {balance!r}")
+        self.vocab = vocab
+        self.model = model
+        self.name = name
+        self.pair = pair_named(pair)
+        self.balance = balance
+        self.scorer = scorer
+        self.cfg: dict[str, Any] = {"format": storage.FORMAT, "pair": pair, "counts": []}
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.pair.classes
+
+    def ensure_ready(self) -> None:
+        super().ensure_ready()
+        if not self._ready:
+            raise InputError(
+                f"the {self.name} component is untrained, and no weights ship for it: train it "
+                f"with `spacy project run crosslingual . --vars.pair {self.pair.name}`"
+            )
+
+    def _groups(self, contexts: Iterable[Context]) -> Iterator[tuple[list[int], list[Context]]]:
+        for group in group_by_length(contexts, self.model.attrs["options"].budget):
+            yield [context.number for context in group], group
+
+    def probabilities(self, documents: Iterable[Sequence[Sentence]]) -> np.ndarray:
+        """Return [placeholders, classes]. No gold class is read."""
+        self.ensure_ready()
+        contexts = list(contexts_of(documents, self.model.attrs["reach"]))
+        ops, found = self.model.ops, np.zeros((len(contexts), len(self.labels)))
+        for numbers, group in self._groups(contexts):
+            found[numbers] = ops.to_numpy(ops.softmax(self.model.predict(group)))
+        if self.balance == "prior":
+            found *= self._inverse_counts()
+        return found / found.sum(axis=1, keepdims=True)
+
+    def label(self, documents: Sequence[Document]) -> list[Document]:
+        """Return the documents with predicted classes in place of their own."""
+        best = iter(self.probabilities(each.sentences for each in documents).argmax(axis=1))
+
+        def filled(sentence: Sentence) -> Sentence:
+            classes = tuple(self.labels[next(best)] for _ in sentence.placeholders)
+            return replace(sentence, classes=classes, words=())
+
+        return [Document(tuple(map(filled, each.sentences)), each.id) for each in documents]
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[Prediction]]:
+        """Return each Doc's predictions, without changing it."""
+        self.ensure_ready()
+        parsed = [parse_text(text_of(doc)) for doc in docs]
+        rows = iter(self.probabilities(each.sentences for each in parsed))
+
+        def prediction(sentence: int, token: int, offset: int) -> Prediction:
+            row = next(rows)
+            shares = dict(zip(self.labels, row.tolist(), strict=True))
+            return Prediction(sentence, token, offset, self.labels[row.argmax()], shares)
+
+        return [
+            [
+                prediction(index, placeholder.target, offset)
+                for index, sentence in enumerate(sentences)
+                for placeholder, offset in zip(sentence.placeholders, offsets[index], strict=True)
+            ]
+            for sentences, offsets in parsed
+        ]
+
+    def set_annotations(self, docs: Iterable[Doc], scores: Iterable[list[Prediction]]) -> None:
+        for doc, predictions in zip(docs, scores, strict=True):
+            doc.user_data[NAME] = list(map(tuple, predictions))
+
+    def _gold(self, examples: Iterable[Example]) -> tuple[list[Context], list[int]]:
+        documents = [to_document(each.reference, self.pair).sentences for each in examples]
+        labels = (label for own in documents for each in own for label in each.classes)
+        contexts = contexts_of(documents, self.model.attrs["reach"], labelled=True)
+        return list(contexts), list(map(self.labels.index, labels))
+
+    def _inverse_counts(self) -> np.ndarray:
+        """A class with no example counts as the commonest, so that it is never favoured."""
+        counts = np.array(self.cfg["counts"], dtype=float)
+        return 1 / np.where(counts > 0, counts, counts.max())
+
+    def class_weights(self) -> np.ndarray:
+        """Return each class's weight in the loss: 1/count, L2-normalised, as in the paper."""
+        if self.balance != "weights":
+            return np.ones(len(self.labels))
+        return self._inverse_counts() / np.linalg.norm(self._inverse_counts())
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from the labelled placeholders. Other sentences are context."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, "PronounTranslation.update")
+        self.ensure_ready()
+        set_dropout_rate(self.model, drop)
+        contexts, classes = self._gold(examples)
+        truths = np.eye(len(self.labels))[classes]
+        weights = self.class_weights()[classes] / max(len(classes), 1)
+        ops = self.model.ops
+        for numbers, group in self._groups(contexts):
+            scores, backprop = self.model.begin_update(group)
+            guesses = ops.to_numpy(ops.softmax(scores))
+            backprop(ops.asarray2f((guesses - truths[numbers]) * weights[numbers, None]))
+            likelihoods = (guesses * truths[numbers]).sum(axis=1).clip(min=1e-12)
+            losses[self.name] -= float(weights[numbers] @ np.log(likelihoods))
+        if sgd and contexts:
+            self.finish_update(sgd)
+        return losses
+
+    def initialize(
+        self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
+    ) -> None:
+        """Start a new model from the examples. With no labelled ones, trained weights are kept."""
+        validate_get_examples(get_examples, "PronounTranslation.initialize")
+        contexts, classes = self._gold(
+            each for each in get_examples() if NAME in each.reference.spans
+        )
+        if not contexts:
+            if self._ready:
+                return
+            raise InputError(
+                f'no classes to learn: gold goes in doc.spans["{NAME}"], '
+                "as `spacy-dpr crosslingual convert` writes it"
+            )
+        self.model.initialize(X=contexts, Y=self.pair)
+        counts = Counter(classes)
+        self.cfg["counts"] = [counts[index] for index in range(len(self.labels))]
+        self._ready = True
+
+    def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
+        cfg = storage.parse_cfg(parts["cfg"], place, ("pair", "counts"))
+        if cfg["pair"] != self.pair.name:
+            raise InputError(f"{place}: trained for {cfg['pair']}, not {self.pair.name}")
+        self._ready = load_weights(self.model, parts["model"], place)
+        self.cfg = cfg
+
+
+def component_of(nlp: Language) -> PronounTranslation:
+    for _, component in nlp.pipeline:
+        if isinstance(component, PronounTranslation):
+            component.ensure_ready()
+            return component
+    raise InputError(f"the pipeline has no {NAME} component; it has {nlp.pipe_names}")
