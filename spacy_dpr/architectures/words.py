@@ -32,10 +32,12 @@ def build_paper_encoder(
     after: int = 2,
     min_count: int = 1,
     mixed_precision: bool = True,
+    inner_dropout: float = 0.1,
 ) -> Model:
     """The paper's context encoder and utterance decoder. Windows are counted in utterances."""
     shape = dict(word_width=word_width, width=width, depth=depth, heads=heads, hidden=hidden)
-    return _word_layer(PaperEncoder, shape, (snippet, before, after), min_count, mixed_precision)
+    settings = {**shape, "inner_dropout": float(inner_dropout)}
+    return _word_layer(PaperEncoder, settings, (snippet, before, after), min_count, mixed_precision)
 
 
 @registry.architectures("spacy_dpr.BiGRUEncoder.v1")
@@ -72,7 +74,7 @@ def build_ndpr_encoder(
 
 def _word_layer(
     network: type[WordEncoder],
-    shape: dict[str, int],
+    shape: dict[str, Any],
     window: tuple[int, int, int],
     min_count: int,
     mixed_precision: bool = False,
@@ -91,7 +93,7 @@ def slot_words(item: Item, stretch: Stretch) -> list[str]:
 
 def _init(
     network: type[WordEncoder],
-    shape: dict[str, int],
+    shape: dict[str, Any],
     min_count: int,
     layer: Model,
     X: Batch,

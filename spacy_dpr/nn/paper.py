@@ -51,15 +51,35 @@ class WordEncoder(Network):
 
 
 class PaperEncoder(WordEncoder):
-    def __init__(self, *, width: int, depth: int, heads: int, hidden: int, **settings: Any) -> None:
-        super().__init__(width=width, depth=depth, heads=heads, hidden=hidden, **settings)
-        shape = (width, heads, hidden, 0.1, "gelu")
+    def __init__(
+        self,
+        *,
+        width: int,
+        depth: int,
+        heads: int,
+        hidden: int,
+        inner_dropout: float = 0.1,
+        **settings: Any,
+    ) -> None:
+        super().__init__(
+            width=width,
+            depth=depth,
+            heads=heads,
+            hidden=hidden,
+            inner_dropout=inner_dropout,
+            **settings,
+        )
+        shape = (width, heads, hidden, inner_dropout, "gelu")
         self.encoder = nn.ModuleList(
             nn.TransformerEncoderLayer(*shape, batch_first=True) for _ in range(depth)
         )
         self.decoder = nn.ModuleList(
             nn.TransformerDecoderLayer(*shape, batch_first=True) for _ in range(depth)
         )
+        # Each layer starts near the identity. At torch's scale, they learn much more slowly.
+        for name, weight in self.named_parameters():
+            if name.endswith(("out_proj.weight", "linear2.weight")):
+                weight.data *= 0.1
 
     def forward(self, utterances: Utterances) -> Tensor:
         target_padding, context_padding = (tokens[..., 0] == PADDING for tokens in utterances[:2])
