@@ -43,9 +43,11 @@ def test_speakers_reach_the_model_under_stock_spacy_train(overrides, tmp_path, c
     assert nlp.update(marked_examples(nlp), sgd=nlp.resume_training())["dropped_pronouns"] > 0
 
 
-@pytest.mark.parametrize(
-    "config", sorted((ROOT / "configs").glob("*.cfg")), ids=lambda path: path.stem
-)
+# The cross-lingual configs need other data, and are trained in tests/crosslingual.
+CONFIGS = set(ROOT.glob("configs/*.cfg")) - set(ROOT.glob("configs/crosslingual-*.cfg"))
+
+
+@pytest.mark.parametrize("config", sorted(CONFIGS), ids=lambda path: path.stem)
 def test_every_config_trains(config, overrides, tmp_path, request):
     components = load_config(config)["components"]
     if "transformer" in components:

@@ -4,7 +4,7 @@ import pytest
 import spacy
 from spacy.cli.train import train
 from support import ROOT, SHARED, needs_shared
-from translation_support import EN_FR, NAME, TASK, document
+from translation_support import EN_FR, GRU, NAME, TASK, document, save_tiny_masked_lm
 
 from spacy_dpr.cli import crosslingual_steps, main
 from spacy_dpr.cli.common import run
@@ -111,14 +111,23 @@ def test_build_aligns_raw_text(tmp_path):
     assert sum(map(tuple.__eq__, (each.classes for each in second.sentences), wanted)) >= 54
 
 
-def test_stock_spacy_train_reads_converted_data(gold, tmp_path):
+@pytest.mark.parametrize(
+    "config", sorted(ROOT.glob("configs/crosslingual-*.cfg")), ids=lambda path: path.stem
+)
+def test_stock_spacy_train_fits_converted_data_with_every_config(config, gold, tmp_path):
     corpus = tmp_path / "gold.spacy"
     assert crosslingual("convert", gold, "--pair", "en-fr", "-o", corpus) == 0
-    overrides = {"paths.train": str(corpus), "paths.dev": str(corpus), "training.max_steps": 30}
-    overrides |= {"training.eval_frequency": 30, "training.optimizer.learn_rate": 0.01}
-    overrides |= {f"components.{NAME}.model.{key}": 16 for key in ("width", "hidden")}
-    overrides[f"components.{NAME}.model.min_count"] = 1
-    train(ROOT / "configs/crosslingual-gru.cfg", tmp_path / "out", overrides=overrides)
+    overrides = {"paths.train": str(corpus), "paths.dev": str(corpus)}
+    overrides |= {"training.max_steps": 50, "training.eval_frequency": 50}
+    if config.stem == "crosslingual-pretrained":
+        pytest.importorskip("peft")
+        model = save_tiny_masked_lm(tmp_path / "base")
+        overrides["training.optimizer.learn_rate.initial_rate"] = 0.03
+    else:
+        model = GRU
+        overrides["training.optimizer.learn_rate"] = 0.02
+    overrides |= {f"components.{NAME}.model.{key}": value for key, value in model.items()}
+    train(config, tmp_path / "out", overrides=overrides)
     assert spacy.load(tmp_path / "out/model-best").meta["performance"]["pronoun_accuracy"] == 1
 
 
