@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.training import Example, validate_get_examples
 from spacy.util import registry
 from spacy.vocab import Vocab
-from thinc.api import Model, Optimizer, noop, set_dropout_rate
+from thinc.api import Model, noop
 
 from . import scoring, storage
 from .annotations import register_extensions, set_marks
@@ -113,21 +113,7 @@ class DroppedPronouns(SavedPipe):
         for doc, marks in zip(docs, scores, strict=True):
             set_marks(doc, marks, causal=self.lookahead == 0)
 
-    def update(
-        self,
-        examples: Iterable[Example],
-        *,
-        drop: float = 0.0,
-        sgd: Optimizer | None = None,
-        losses: dict[str, float] | None = None,
-    ) -> dict[str, float]:
-        """Learn from the labelled examples. Unlabelled ones teach nothing."""
-        losses = {} if losses is None else losses
-        losses.setdefault(self.name, 0.0)
-        examples = list(examples)
-        validate_examples(examples, "DroppedPronouns.update")
-        self.ensure_ready()
-        set_dropout_rate(self.model, drop)
+    def _backpropagate(self, examples: list[Example]) -> Iterator[float]:
         docs = [example.predicted for example in examples]
         transcripts, targets = {}, {}
         for index, example in enumerate(examples):
@@ -140,10 +126,7 @@ class DroppedPronouns(SavedPipe):
             allowed = np.concatenate([targets[item.doc][slots] for item, slots in ranges])
             loss, backprop = self.model.begin_update(Request(batch, self.labels, allowed))
             backprop(self.model.ops.asarray1f([100 / n_slots]))
-            losses[self.name] += float(loss[0])
-        if sgd and n_slots:
-            self.finish_update(sgd)
-        return losses
+            yield float(loss[0])
 
     def initialize(
         self,

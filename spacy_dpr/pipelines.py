@@ -4,6 +4,7 @@ import configparser
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import spacy
 from spacy.language import Language
@@ -15,6 +16,8 @@ from .errors import InputError
 from .evaluation import THRESHOLDS, Comparison, best_threshold
 from .storage import SHIPPED
 
+_Component = TypeVar("_Component")
+
 
 def use_gpu(gpu_id: int) -> None:
     """Switch to a GPU, unless the id is negative."""
@@ -25,11 +28,15 @@ def use_gpu(gpu_id: int) -> None:
             raise InputError(f"cannot use GPU {gpu_id}: {error}") from error
 
 
-def component_of(nlp: Language) -> DroppedPronouns:
+def find_component(nlp: Language, kind: type[_Component], name: str) -> _Component:
     for _, component in nlp.pipeline:
-        if isinstance(component, DroppedPronouns):
+        if isinstance(component, kind):
             return component
-    raise InputError(f"the pipeline has no {NAME} component; it has {nlp.pipe_names}")
+    raise InputError(f"the pipeline has no {name} component; it has {nlp.pipe_names}")
+
+
+def component_of(nlp: Language) -> DroppedPronouns:
+    return find_component(nlp, DroppedPronouns, NAME)
 
 
 def load_saved(source: str | Path) -> Language:

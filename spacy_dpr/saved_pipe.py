@@ -1,4 +1,4 @@
-"""What the trainable components share: how they are saved, and running after a fork."""
+"""What the trainable components share: saving, the training step, and running after a fork."""
 
 import json
 import os
@@ -9,7 +9,8 @@ from typing import Self
 import srsly
 import torch
 from spacy.pipeline import TrainablePipe
-from thinc.api import Model
+from spacy.training import Example, validate_examples
+from thinc.api import Model, Optimizer, set_dropout_rate
 
 from . import storage
 from .errors import InputError, MissingDependencyError
@@ -37,6 +38,31 @@ class SavedPipe(TrainablePipe):
         if _Process.forked:
             # OpenMP's threads do not survive a fork, and waiting for them would hang.
             torch.set_num_threads(1)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from the labelled examples. Unlabelled ones teach nothing."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, f"{type(self).__name__}.update")
+        self.ensure_ready()
+        set_dropout_rate(self.model, drop)
+        learned = list(self._backpropagate(examples))
+        losses[self.name] = sum(learned, losses[self.name])
+        if sgd and learned:
+            self.finish_update(sgd)
+        return losses
+
+    def _backpropagate(self, examples: list[Example]) -> Iterable[float]:
+        """Add up the examples' gradients, and yield the loss of each forward pass."""
+        raise NotImplementedError
 
     def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
         raise NotImplementedError

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.training import Example, validate_get_examples
 from spacy.vocab import Vocab
-from thinc.api import Model, Optimizer, set_dropout_rate
+from thinc.api import Model
 
 from .. import storage
 from ..batching import group_by_length
 from ..errors import InputError
+from ..pipelines import find_component
 from ..saved_pipe import SavedPipe, load_weights
 from ..translation_factory import NAME
 from ..turns import text_of
@@ -133,21 +134,7 @@ class PronounTranslation(SavedPipe):
             return np.ones(len(self.labels))
         return self._inverse_counts() / np.linalg.norm(self._inverse_counts())
 
-    def update(
-        self,
-        examples: Iterable[Example],
-        *,
-        drop: float = 0.0,
-        sgd: Optimizer | None = None,
-        losses: dict[str, float] | None = None,
-    ) -> dict[str, float]:
-        """Learn from the labelled placeholders. Other sentences are context."""
-        losses = {} if losses is None else losses
-        losses.setdefault(self.name, 0.0)
-        examples = list(examples)
-        validate_examples(examples, "PronounTranslation.update")
-        self.ensure_ready()
-        set_dropout_rate(self.model, drop)
+    def _backpropagate(self, examples: list[Example]) -> Iterator[float]:
         contexts, classes = self._gold(examples)
         truths = np.eye(len(self.labels))[classes]
         weights = self.class_weights()[classes] / max(len(classes), 1)
@@ -157,10 +144,7 @@ class PronounTranslation(SavedPipe):
             guesses = ops.to_numpy(ops.softmax(scores))
             backprop(ops.asarray2f((guesses - truths[numbers]) * weights[numbers, None]))
             likelihoods = (guesses * truths[numbers]).sum(axis=1).clip(min=1e-12)
-            losses[self.name] -= float(weights[numbers] @ np.log(likelihoods))
-        if sgd and contexts:
-            self.finish_update(sgd)
-        return losses
+            yield -float(weights[numbers] @ np.log(likelihoods))
 
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
@@ -191,8 +175,6 @@ class PronounTranslation(SavedPipe):
 
 
 def component_of(nlp: Language) -> PronounTranslation:
-    for _, component in nlp.pipeline:
-        if isinstance(component, PronounTranslation):
-            component.ensure_ready()
-            return component
-    raise InputError(f"the pipeline has no {NAME} component; it has {nlp.pipe_names}")
+    component = find_component(nlp, PronounTranslation, NAME)
+    component.ensure_ready()
+    return component
