@@ -12,7 +12,8 @@ test: .venv/.installed
 lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy spacy_dpr
+	$(BIN)/mypy spacy_dpr scripts
+	$(BIN)/lint-imports --no-cache
 
 # torch goes first and alone, so that a CPU build at hand is taken before anything asks for another.
 .venv/.installed: requirements-dev.txt setup.cfg

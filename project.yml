@@ -74,26 +74,28 @@ commands:
   - name: fetch
     help: "Fetch the public corpora at their pinned commits, and verify them"
     script:
-      - "python -m spacy_dpr.cli.steps fetch assets/public.tsv assets/public '--mirror=${vars.mirror}'"
+      - "python -m scripts.data.fetch assets/public.tsv assets/public '--mirror=${vars.mirror}'"
+    deps: ["scripts/data/fetch.py"]
+    no_skip: true
 
   - name: assemble
     help: "Join the stored labels to the public text, and split the whole corpus"
     script:
       - >-
-        python -m spacy_dpr.cli.steps assemble assets/corpus/original/core assets/corpus/labels
+        python -m scripts.data.assemble assets/corpus/original/core assets/corpus/labels
         assets/public corpus/core --subsets 10000 20000
       - >-
-        python -m spacy_dpr.cli.steps assemble assets/corpus/original assets/corpus/labels
+        python -m scripts.data.assemble assets/corpus/original assets/corpus/labels
         assets/public corpus/full
       - "python -m spacy_dpr.cli.steps split assets/corpus/original/steered corpus/steered"
-    deps: ["assets/corpus"]
+    deps: ["scripts/data/assemble.py", "assets/corpus"]
     outputs: ["corpus/core", "corpus/full", "corpus/steered"]
 
   - name: open-dialogue
     help: "Gather the unlabelled public dialogue, with pronouns projected from MSCTD's English"
     script:
-      - "python -m spacy_dpr.cli.steps open-dialogue assets/corpus/labels assets/public corpus/open.spacy"
-    deps: ["assets/corpus/labels"]
+      - "python -m scripts.data.open_dialogue assets/corpus/labels assets/public corpus/open.spacy"
+    deps: ["scripts/data/open_dialogue.py", "assets/corpus/labels"]
     outputs: ["corpus/open.spacy"]
 
   - name: teacher-core
@@ -122,20 +124,20 @@ commands:
     help: "Record the teacher's reading of the corpus and of all the open dialogue"
     script:
       - >-
-        python -m spacy_dpr.cli.steps teach corpus/lessons --teacher training/teacher/model-last
+        python -m scripts.weights.teach corpus/lessons --teacher training/teacher/model-last
         --gpu-id=${vars.gpu_id} --text corpus/full/train.spacy corpus/open.spacy
-    deps: ["corpus/full", "corpus/open.spacy", "training/teacher/model-last"]
+    deps: ["scripts/weights/teach.py", "corpus/full", "corpus/open.spacy", "training/teacher/model-last"]
     outputs: ["corpus/lessons"]
 
   - name: distil
     help: "Train the fast encoder on those lessons, starting from BERT's character embeddings"
     script:
       - >-
-        python -m spacy_dpr.cli.steps distil configs/fast.cfg corpus/full training/distilled
+        python -m scripts.weights.distil configs/fast.cfg corpus/full training/distilled
         --teacher training/teacher/model-last --lessons corpus/lessons --steps 4500
         --gpu-id=${vars.gpu_id}
         --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
-    deps: ["corpus/lessons", "configs/fast.cfg"]
+    deps: ["scripts/weights/distil.py", "corpus/lessons", "configs/fast.cfg"]
     outputs: ["training/distilled"]
 
   - name: student
@@ -154,22 +156,28 @@ commands:
     script:
       # The steered text has more 我们 than other text does, which the small model carries over.
       - >-
-        python -m spacy_dpr.cli.steps export training/student/model-last assets/public
+        python -m scripts.weights.export training/student/model-last assets/public
         spacy_dpr/weights/fast --earlier training/distilled --share 0.5 --lower 我们 0.5
       - >-
-        python -m spacy_dpr.cli.steps export training/teacher/model-last assets/public
+        python -m scripts.weights.export training/teacher/model-last assets/public
         spacy_dpr/weights/accurate --earlier training/teacher-core/model-last --share 0.3
+    deps: ["scripts/weights/export.py"]
+    no_skip: true
 
   - name: report
     help: "Measure the shipped weights, for the model card"
     script:
-      - "python -m spacy_dpr.cli.steps report assets/public assets/chat-test metrics"
+      - "python -m scripts.weights.report assets/public assets/chat-test metrics"
+    deps: ["scripts/weights/report.py"]
+    no_skip: true
 
   - name: benchmark
     help: "Measure speed beside other systems, on real dialogue. Run nothing else meanwhile"
     script:
-      - "python -m spacy_dpr.cli.steps benchmark-text assets/public corpus/benchmark.txt"
+      - "python -m scripts.data.benchmark_text assets/public corpus/benchmark.txt"
       - "python -m spacy_dpr benchmark corpus/benchmark.txt --gpu-id=${vars.gpu_id} -o metrics/speed.json"
+    deps: ["scripts/data/benchmark_text.py"]
+    no_skip: true
 
   - name: curve
     help: "Train the fast encoder from the corpus alone, on more and more of it"
@@ -187,59 +195,75 @@ commands:
         --set paths.train=corpus/full/train.spacy --set training.max_steps=300
         --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
       - >-
-        python -m spacy_dpr.cli.steps compare assets/public corpus/full/dev.spacy
+        python -m scripts.weights.compare assets/public corpus/full/dev.spacy
         training/curve-10000/model-last training/curve-20000/model-last training/curve-full/model-last
+    deps: ["scripts/weights/compare.py"]
+    no_skip: true
 
   - name: paper-data
     help: "Hold a test set out of the corpus's training split"
     script:
-      - "python -m spacy_dpr.cli.steps paper-data corpus/full corpus/paper"
+      - "python -m scripts.paper.data corpus/full corpus/paper"
+    deps: ["scripts/paper/data.py"]
+    no_skip: true
 
   - name: paper-train
     help: "Train the paper's systems and ablations. Finished ones are skipped"
     script:
       - >-
-        python -m spacy_dpr.cli.steps paper-train '${vars.paper_config}' '${vars.paper_corpus}'
+        python -m scripts.paper.train '${vars.paper_config}' '${vars.paper_corpus}'
         training/paper --gpu-id=${vars.gpu_id} --max-steps=${vars.max_steps}
+    deps: ["scripts/paper/train.py"]
+    no_skip: true
 
   - name: paper-table
     help: "Score them on the test set, with a paired bootstrap"
     script:
       - >-
-        python -m spacy_dpr.cli.steps paper-table '${vars.paper_corpus}' training/paper
+        python -m scripts.paper.table '${vars.paper_corpus}' training/paper
         metrics/paper.md --gpu-id=${vars.gpu_id}
+    deps: ["scripts/paper/table.py"]
+    no_skip: true
 
   - name: crosslingual-data
     help: "Fetch public parallel text, and build task data from it. Built pairs are kept"
     script:
       - >-
-        python -m spacy_dpr.cli.steps fetch assets/crosslingual.tsv assets/public
+        python -m scripts.data.fetch assets/crosslingual.tsv assets/public
         '--mirror=${vars.mirror}'
       - >-
-        python -m spacy_dpr.cli.steps crosslingual-data assets/public '${vars.crosslingual_corpus}'
+        python -m scripts.crosslingual.data assets/public '${vars.crosslingual_corpus}'
         '--pairs=${vars.pair}'
+    deps: ["scripts/data/fetch.py", "scripts/crosslingual/data.py"]
+    no_skip: true
 
   - name: crosslingual-train
     help: "Train pronoun_translation, as training/crosslingual/PAIR/SYSTEM/model-best"
     script:
       - >-
-        python -m spacy_dpr.cli.steps crosslingual-train configs '${vars.crosslingual_corpus}'
+        python -m scripts.crosslingual.train configs '${vars.crosslingual_corpus}'
         training/crosslingual '--pairs=${vars.pair}' '--systems=${vars.system}'
         --gpu-id=${vars.gpu_id} --max-steps=${vars.max_steps}
+    deps: ["scripts/crosslingual/train.py"]
+    no_skip: true
 
   - name: crosslingual-evaluate
     help: "Score each trained system on its pair's test set"
     script:
       - >-
-        python -m spacy_dpr.cli.steps crosslingual-evaluate '${vars.crosslingual_corpus}'
+        python -m scripts.crosslingual.evaluate '${vars.crosslingual_corpus}'
         training/crosslingual metrics/crosslingual.md --gpu-id=${vars.gpu_id}
+    deps: ["scripts/crosslingual/evaluate.py"]
+    no_skip: true
 
   - name: mzprt
     help: "Fine-tune on mZPRT's development split. Its licence allows research use only"
     script:
-      - "python -m spacy_dpr.cli.steps mzprt assets/public corpus/mzprt"
+      - "python -m scripts.data.mzprt assets/public corpus/mzprt"
       - >-
         python -m spacy_dpr.cli.steps train configs/finetune.cfg corpus/mzprt training/mzprt
         --gpu-id=${vars.gpu_id} --set training.max_steps=${vars.max_steps}
         --set 'initialize.components.dropped_pronouns.source=${vars.source}'
       - "python -m spacy_dpr.cli.steps tune training/mzprt/model-best corpus/mzprt/dev.spacy --gpu-id=${vars.gpu_id}"
+    deps: ["scripts/data/mzprt.py"]
+    no_skip: true

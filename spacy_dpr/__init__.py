@@ -1,12 +1,12 @@
 """Restores the pronouns that Chinese leaves out: `nlp.add_pipe("dropped_pronouns")`."""
 
-from . import component, translation_factory  # noqa: F401  (these register the factories)
-from .annotations import DroppedPronoun
+from . import _compat, factories  # noqa: F401  (old module paths, and the spaCy factories)
 from .errors import InputError
 from .formats.html import render
-from .live import LiveChat, LiveMessage
-from .restoration import Restoration
-from .turns import make_doc
+from .inference.live import LiveChat, LiveMessage
+from .pipeline.docs import make_doc
+from .pipeline.extensions import DroppedPronoun
+from .text.restoration import Restoration
 
 __all__ = [
     "DroppedPronoun",

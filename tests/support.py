@@ -1,5 +1,6 @@
 """Sample data and small helpers for the tests."""
 
+import importlib
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ from spacy.training import Example
 from thinc.api import Adam
 
 from spacy_dpr.formats import marked
-from spacy_dpr.gold import to_gold_doc
+from spacy_dpr.pipeline.gold import to_gold_doc
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -89,3 +90,8 @@ def python(*args, executable=sys.executable, timeout=300, **kwargs):
     result = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **kwargs)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def script(name, *arguments):
+    """Run one of scripts/ in this process, and return its exit status."""
+    return importlib.import_module(f"scripts.{name}").main(list(map(str, arguments)))

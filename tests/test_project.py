@@ -22,7 +22,7 @@ RESTORED = "A\t你到哪儿了？\nB\t我刚下地铁\n"
 def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
     ignored = shutil.ignore_patterns("__pycache__", "public")
-    for name in ("spacy_dpr", "configs", "assets"):
+    for name in ("spacy_dpr", "scripts", "configs", "assets"):
         shutil.copytree(ROOT / name, folder / name, ignore=ignored)
     for name in (
         "project.yml",

@@ -6,17 +6,17 @@ from typing import Any
 from spacy.util import registry
 from thinc.api import Model
 
-from ..batching import Batch
-from ..characters import fold
 from ..errors import require_extra
-from ..hub import reading_the_hub
 from ..nn.bert import BertEncoder
-from ..nn.compiled import bert as compiled_bert
-from ..nn.compiled import fast as compiled_fast
 from ..nn.fast import FastEncoder
-from ..windows import Windowing
-from ..wrapping import Backprop, device_of, network_of, run, set_network
-from .options import Options, torch_layer
+from ..nn.onnx import bert as compiled_bert
+from ..nn.onnx import fast as compiled_fast
+from ..text.chinese import fold
+from ..text.windows import Windowing
+from .batching import Batch
+from .hub import reading_the_hub
+from .spec import Options
+from .torch_layer import Backprop, device_of, network_of, run, set_network, torch_layer
 
 
 @registry.architectures("spacy_dpr.FastEncoder.v1")

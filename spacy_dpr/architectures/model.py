@@ -10,14 +10,14 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, torch2xp, xp2torch
 
-from ..batching import CHAINS, Batch, Item, group_by_length
 from ..errors import InputError
-from ..graph import Transcript
 from ..nn.head import Head
-from ..wrapping import Backprop, device_of, network_of, run, set_network
+from ..text.transcript import Transcript
+from .batching import CHAINS, Batch, Item, group_by_length
 from .characters import can_compile
-from .options import Options, torch_layer
+from .spec import Options
 from .tok2vec import adapt_tok2vec, is_listener
+from .torch_layer import Backprop, device_of, network_of, run, set_network, torch_layer
 
 #: ONNX Runtime reads one window at a time, so large batches cost little and spare the GCRF's steps.
 _UNPADDED_BUDGET = 16384
@@ -58,7 +58,7 @@ def build_model(
         _forward,
         init=_init,
         layers=[encoder, head],
-        refs={"encoder": encoder},
+        refs={"encoder": encoder, "head": head},
         attrs={"shape": _Shape(hidden, chains, refine)},
     )
 
@@ -106,7 +106,7 @@ def _head_forward(
 
 def add_output(model: Model) -> None:
     """Make room for one more label in a trained model."""
-    head = model.layers[-1]
+    head = head_of(model)
     set_network(head, network_of(head).with_new_label())
 
 
@@ -160,3 +160,10 @@ def plan_batches(
         yield from (Batch(docs, group, causal) for group in group_by_length(items, budget))
     elif items:
         yield Batch(docs, items)
+
+
+def head_of(model: Model) -> Model:
+    """Return the layer that holds the MLP and the GCRF."""
+    if not model.has_ref("head"):  # as in a pickle from release 0.1
+        model.set_ref("head", model.layers[-1])
+    return model.get_ref("head")

@@ -7,9 +7,9 @@ from spacy.attrs import IDX
 from spacy.tokens import Doc
 from thinc.api import Model
 
-from ..batching import Batch
-from ..wrapping import Backprop
-from .options import Options
+from .batching import Batch
+from .spec import Options
+from .torch_layer import Backprop
 from .words import slot_words
 
 # Transformers make no word piece of whitespace.

@@ -12,12 +12,12 @@ from spacy.util import registry
 from thinc.api import Model
 from torch.nn.utils.rnn import pad_sequence
 
-from ..batching import Batch, Item
 from ..nn.baselines import BiGRUEncoder, NDPREncoder, WindowEncoder
 from ..nn.paper import PADDING, UNKNOWN, PaperEncoder, Utterances, WordEncoder
-from ..windows import Stretch, Windowing, utterance_starts
-from ..wrapping import Backprop, device_of, network_of, run, set_network
-from .options import Options, torch_layer
+from ..text.windows import Stretch, Windowing, utterance_starts
+from .batching import Batch, Item
+from .spec import Options
+from .torch_layer import Backprop, device_of, network_of, run, set_network, torch_layer
 
 
 @registry.architectures("spacy_dpr.PaperEncoder.v1")

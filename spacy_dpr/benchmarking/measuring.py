@@ -19,15 +19,16 @@ import torch
 from spacy.language import Language
 from thinc.api import get_torch_default_device
 
-from ..batching import Batch
-from ..dialogue import find_turns
+from ..architectures.batching import Batch
+from ..architectures.torch_layer import network_of
 from ..errors import InputError, MissingDependencyError
 from ..formats.pieces import SEPARATION, Piece, spoken
-from ..formats.streaming import WRITERS, annotate_pieces
-from ..labels import LABELS
-from ..live import LiveChat
-from ..pipelines import component_of, use_gpu
-from ..wrapping import network_of
+from ..inference.live import LiveChat
+from ..inference.streaming import annotate_pieces
+from ..inference.writers import WRITERS
+from ..pipeline.loading import component_of, use_gpu
+from ..text.conversation import find_turns
+from ..text.labels import LABELS
 from .systems import SYSTEMS
 
 _LIVE_MESSAGES = 500

@@ -10,10 +10,10 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import get_torch_default_device
 
-from ..component import NAME
 from ..errors import MissingDependencyError
-from ..labels import LABELS
-from ..pipelines import component_of
+from ..pipeline.dropped_pronouns import NAME
+from ..pipeline.loading import component_of
+from ..text.labels import LABELS
 from .tagger import BERT, BertTagger
 
 

@@ -6,9 +6,9 @@ import spacy
 import torch
 from spacy.tokens import Doc
 
+from ..architectures.hub import reading_the_hub
 from ..errors import require_extra
-from ..hub import reading_the_hub
-from ..labels import LABELS
+from ..text.labels import LABELS
 
 BERT = "google-bert/bert-base-chinese"
 # Attention's cost grows with length, so chunks are about as long as the component's windows.

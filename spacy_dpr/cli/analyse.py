@@ -6,22 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
-from ..dialogue import flatten
+from ..analysis import inspection, statistics
+from ..analysis.plots import HeatMap, chinese_font, save_heatmap
 from ..errors import InputError
 from ..formats.labelled import read_labelled
-from ..labels import LABELS, POSSESSIVES
-from ..pipelines import component_of, predict
-from ..research import inspection, statistics
-from ..research.plots import HeatMap, chinese_font, draw
+from ..inference.conversations import predict
+from ..pipeline.loading import component_of
+from ..pipeline.scoring import Comparison
+from ..text.conversation import flatten
+from ..text.labels import LABELS, POSSESSIVES
 from .common import (
     AddCommand,
     add_encoding_option,
     add_pipeline_options,
+    complete_gold,
     markdown_table,
     pipeline_from,
     write_output,
 )
-from .evaluate import complete_gold
 
 _COMMONEST_PAIRS = 8
 _SHOWN = {"\n": "¶", " ": "·"}
@@ -58,7 +60,7 @@ def plot_transitions(args: Namespace) -> None:
     kept = [component.labels.index(label) for label in labels]
     weights = inspection.vertical_transitions(component)[np.ix_(kept, kept)]
     title = "Transition weights of the vertical chain"
-    draw(
+    save_heatmap(
         HeatMap(title, weights, labels, labels, "Earlier clause", "Later clause"), args.output, font
     )
 
@@ -79,22 +81,19 @@ def plot_attention(args: Namespace) -> None:
         [str(1 + head) for head in range(len(weights))],
         [_SHOWN.get(key, key) for key in keys],
     )
-    draw(HeatMap(title, weights, heads, shown, "Head", ""), args.output, font)
+    save_heatmap(HeatMap(title, weights, heads, shown, "Head", ""), args.output, font)
 
 
 def plot_confusions(args: Namespace) -> None:
     """Draw how often each gold label is predicted as each other."""
     font, gold = chinese_font(args.font), complete_gold(args)
-    counts = statistics.confusions(gold, predict(pipeline_from(args), gold))
-    seen = {label for pair in counts for label in pair} - {statistics.NONE}
-    labels = [
-        *(each for each in LABELS if each in seen),
-        *sorted(seen - set(LABELS)),
-        statistics.NONE,
-    ]
-    values = np.array([[counts[wanted, found] for found in labels] for wanted in labels])
-    draw(
-        HeatMap("Confusions", values, labels, labels, "Gold", "Predicted", True), args.output, font
+    counts = Comparison.of(gold, predict(pipeline_from(args), gold)).tally().confusions
+    seen = {label for pair in counts for label in pair if label is not None}
+    labels = [*(label for label in LABELS if label in seen), *sorted(seen - set(LABELS)), None]
+    values = np.array([[counts[row, column] for column in labels] for row in labels])
+    names = [label or "none" for label in labels]
+    save_heatmap(
+        HeatMap("Confusions", values, names, names, "Gold", "Predicted", True), args.output, font
     )
 
 

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..formats.decoding import TextFile, open_text
 from ..formats.detection import READERS, SUFFIXES, detect_format
 from ..formats.pieces import Options, Piece
-from ..formats.streaming import WRITERS, Result, annotate_files
-from ..pipelines import component_of
+from ..formats.textfile import TextFile, open_text
+from ..inference.streaming import Result, annotate_files
+from ..inference.writers import WRITERS
+from ..pipeline.loading import component_of
 from .common import (
     AddCommand,
     add_encoding_option,

@@ -9,8 +9,8 @@ from ..distributed.cluster import ray_session
 from ..distributed.dataset import Job
 from ..distributed.files import annotate_json_lines, annotate_parquet
 from ..errors import InputError
-from ..formats.files import replacing
-from ..pipelines import load_pipeline
+from ..formats.atomic import replacing
+from ..pipeline.loading import load_pipeline
 from .common import AddCommand, add_encoding_option, add_pipeline_options, note
 
 _IS_PARQUET = {".jsonl": False, ".ndjson": False, ".parquet": True}

@@ -17,12 +17,12 @@ import torch
 
 from ..benchmarking.measuring import Task
 from ..benchmarking.systems import SYSTEMS
-from ..dialogue import Conversation, flatten
 from ..errors import InputError
-from ..formats.decoding import open_text
 from ..formats.detection import READERS, detect_format
 from ..formats.pieces import Options
-from ..pipelines import use_gpu
+from ..formats.textfile import open_text
+from ..pipeline.loading import use_gpu
+from ..text.conversation import Conversation, flatten
 from .common import AddCommand, add_encoding_option, markdown_table, note, write_output
 
 _SAMPLE = Path(__file__).parent.parent / "benchmarking/sample.txt"

@@ -4,15 +4,18 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 
 from ..errors import InputError, MissingDependencyError
-from ..formats.files import replacing
-from ..pipelines import load_pipeline, use_gpu
-from ..storage import SHIPPED
+from ..formats.atomic import replacing
+from ..formats.labelled import read_labelled, write_labelled
+from ..pipeline.loading import load_pipeline, use_gpu
+from ..pipeline.serialization import SHIPPED
+from ..text.conversation import Conversation
 
 #: Takes a command's name and its function, whose docstring is the help. Returns its parser.
 AddCommand = Callable[[str, Callable[[Namespace], None]], ArgumentParser]
@@ -33,17 +36,8 @@ def subcommands(parser: ArgumentParser) -> AddCommand:
     return add
 
 
-def run(
-    program: str,
-    description: str,
-    groups: Iterable[Callable[[AddCommand], None]],
-    argv: Sequence[str] | None,
-) -> int:
-    """Run one command, and report what a user can mend as one line with no traceback."""
-    parser = ArgumentParser(prog=program, description=description, allow_abbrev=False)
-    add = subcommands(parser)
-    for group in groups:
-        group(add)
+def dispatch(parser: ArgumentParser, argv: Sequence[str] | None) -> int:
+    """Run the parsed command, and report what a user can mend as one line with no traceback."""
     args = parser.parse_args(argv)
     try:
         args.function(args)
@@ -51,11 +45,30 @@ def run(
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (InputError, MissingDependencyError, OSError) as error:
-        note(f"{program}: {error}")
+        note(f"{parser.prog}: {error}")
         return 1
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def with_arguments(function: Callable[..., None]) -> Callable[[Namespace], None]:
+    """Make a command of a typed function, whose parameters are named as the parsed arguments."""
+
+    @wraps(function)
+    def command(args: Namespace) -> None:
+        function(**{name: value for name, value in vars(args).items() if name != "function"})
+
+    return command
+
+
+def optional_path(text: str) -> Path | None:
+    """Parse a path that project.yml may leave empty."""
+    return Path(text) if text else None
+
+
+def add_gpu_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--gpu-id", type=int, default=-1, help="the GPU to use; -1 is the CPU")
 
 
 def add_pipeline_options(parser: ArgumentParser, *, gpu: bool = True) -> None:
@@ -65,7 +78,7 @@ def add_pipeline_options(parser: ArgumentParser, *, gpu: bool = True) -> None:
     parser.add_argument("--threshold", type=float, help="0 to 1; lower finds more")
     parser.add_argument("--lookahead", type=int, help="later utterances that may be read")
     if gpu:
-        parser.add_argument("--gpu-id", type=int, default=-1, help="the GPU to use; -1 is the CPU")
+        add_gpu_option(parser)
 
 
 def add_encoding_option(parser: ArgumentParser) -> None:
@@ -99,3 +112,32 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> I
 
 def note(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def save(path: Path, conversations: Sequence[Conversation]) -> None:
+    """Write labelled conversations, and say how many."""
+    write_labelled(path, conversations)
+    utterances = [line for conversation in conversations for line in conversation.utterances]
+    marks = sum(len(utterance.marks) for utterance in utterances)
+    note(f"{path}: {len(conversations)} conversations, {len(utterances)} utterances, {marks} marks")
+
+
+def complete_gold(args: Namespace) -> list[Conversation]:
+    gold = [each for path in args.input for each in read_labelled(path, args.encoding)]
+    gold = [conversation for conversation in gold if conversation.supervision == "complete"]
+    if not gold:
+        raise InputError(f"{args.input[0]}: no fully labelled conversation")
+    return gold
+
+
+def save_split(folder: Path, train: Sequence[Conversation], dev: Sequence[Conversation]) -> None:
+    save(folder / "train.spacy", train)
+    save(folder / "dev.spacy", dev)
+
+
+def add_training_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("config", type=Path)
+    parser.add_argument("corpus", type=Path, help="holds train.spacy and dev.spacy")
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--set", dest="settings", action="append", default=[], metavar="KEY=VALUE")
+    add_gpu_option(parser)

@@ -1,15 +1,15 @@
 """`spacy-dpr convert`"""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from ..corpus import mzprt, ontonotes, tabular
-from ..dialogue import Conversation
 from ..errors import InputError
-from ..formats.labelled import read_labelled, write_labelled
-from .common import AddCommand, add_encoding_option, note
+from ..formats.corpora import mzprt, ontonotes, tabular
+from ..formats.labelled import read_labelled
+from ..text.conversation import Conversation
+from .common import AddCommand, add_encoding_option, save
 
 _SUFFIXES = {
     "zhidao": (".csv", ".tsv"),
@@ -17,14 +17,6 @@ _SUFFIXES = {
     "ontonotes": (".parse",),
     "mzprt": (".zh",),
 }
-
-
-def save(path: Path, conversations: Sequence[Conversation]) -> None:
-    """Write labelled conversations, and say how many."""
-    write_labelled(path, conversations)
-    utterances = [line for conversation in conversations for line in conversation.utterances]
-    marks = sum(len(utterance.marks) for utterance in utterances)
-    note(f"{path}: {len(conversations)} conversations, {len(utterances)} utterances, {marks} marks")
 
 
 def _read_corpus(args: Namespace) -> Iterator[Conversation]:

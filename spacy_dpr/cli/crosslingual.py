@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..pipelines import load_saved, use_gpu
+from ..pipeline.loading import load_saved, use_gpu
 from .common import AddCommand, markdown_table, note, subcommands, write_output
 
 if TYPE_CHECKING:

@@ -5,16 +5,15 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..dialogue import Conversation, flatten
-from ..errors import InputError
-from ..formats.labelled import read_labelled
 from ..formats.marked import format_line
-from ..pipelines import predict
-from ..scoring import Tally
+from ..inference.conversations import predict
+from ..pipeline.scoring import Comparison, Tally
+from ..text.conversation import Conversation
 from .common import (
     AddCommand,
     add_encoding_option,
     add_pipeline_options,
+    complete_gold,
     pipeline_from,
     write_output,
 )
@@ -41,26 +40,19 @@ def _table(tally: Tally) -> Iterator[str]:
 def _errors(gold: list[Conversation], predicted: list[Conversation]) -> Iterator[str]:
     for number, pair in enumerate(zip(gold, predicted, strict=True), 1):
         lines = zip(pair[0].utterances, pair[1].utterances, strict=True)
-        for index, (wanted, found) in enumerate(lines, 1):
-            if [mark[:2] for mark in wanted.marks] != [mark[:2] for mark in found.marks]:
+        for index, (gold_line, predicted_line) in enumerate(lines, 1):
+            if [mark[:2] for mark in gold_line.marks] != [
+                mark[:2] for mark in predicted_line.marks
+            ]:
                 yield f"\nconversation {number}, utterance {index}\n"
-                yield f"  gold   {format_line(wanted)}  found  {format_line(found)}"
-
-
-def complete_gold(args: Namespace) -> list[Conversation]:
-    gold = [each for path in args.input for each in read_labelled(path, args.encoding)]
-    gold = [conversation for conversation in gold if conversation.supervision == "complete"]
-    if not gold:
-        raise InputError(f"{args.input[0]}: no fully labelled conversation")
-    return gold
+                yield f"  gold   {format_line(gold_line)}  found  {format_line(predicted_line)}"
 
 
 def evaluate(args: Namespace) -> None:
     """Score the shipped weights or a trained pipeline against marked text or DocBins."""
     gold = complete_gold(args)
-    tally, predicted = Tally(), list(predict(pipeline_from(args), gold))
-    for wanted, found in zip(gold, predicted, strict=True):
-        tally.add(flatten(wanted)[1], flatten(found)[1])
+    predicted = list(predict(pipeline_from(args), gold))
+    tally = Comparison.of(gold, predicted).tally()
     write_output(None, _table(tally))
     if args.errors:
         write_output(None, _errors(gold, predicted))

@@ -1,9 +1,72 @@
-"""The steps of project.yml, as `python -m spacy_dpr.cli.steps`. They are not a public interface."""
+"""The steps of `spacy project run train`, as `python -m spacy_dpr.cli.steps`.
 
-from . import crosslingual_steps, data_steps, paper_steps, report_steps, training_steps
-from .common import run
+They are installed so that a copy of project.yml works in any folder. Call them through it.
+"""
+
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..formats.atomic import write_bytes
+from ..formats.labelled import read_labelled
+from ..pipeline.loading import component_of, load_pipeline, use_gpu
+from ..training.resume import config_overrides, train_resumably
+from ..training.split import DEV_SHARE, hold_out
+from ..training.threshold import tune_threshold
+from .common import (
+    add_gpu_option,
+    add_training_arguments,
+    dispatch,
+    note,
+    optional_path,
+    save_split,
+    subcommands,
+    with_arguments,
+)
+
+
+def split(data: Path, output: Path, dev: Path | None) -> None:
+    """Convert marked files to train.spacy and dev.spacy."""
+    conversations = read_labelled(data)
+    if dev is None:
+        share = 0.1 if len(conversations) < 1000 else DEV_SHARE
+        save_split(output, *hold_out(conversations, share))
+    else:
+        save_split(output, conversations, read_labelled(dev))
+
+
+def train(config: Path, corpus: Path, output: Path, settings: list[str], gpu_id: int) -> None:
+    """Train a pipeline. Run it again after an interruption to go on."""
+    train_resumably(config, output, overrides=config_overrides(corpus, settings), gpu_id=gpu_id)
+
+
+def tune(pipeline: Path, dev: Path, gpu_id: int) -> None:
+    """Store the threshold with the best F on development data in a pipeline."""
+    use_gpu(gpu_id)
+    nlp = load_pipeline(pipeline)
+    component = component_of(nlp)
+    component.cfg["threshold"] = tune_threshold(nlp, read_labelled(dev))
+    note(f"threshold: {component.cfg['threshold']}")
+    write_bytes(pipeline / component.name / "cfg", component.parts()["cfg"])
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = ArgumentParser(prog="spacy-dpr project", description=__doc__, allow_abbrev=False)
+    add = subcommands(parser)
+
+    splitting = add("split", with_arguments(split))
+    splitting.add_argument("data", type=Path)
+    splitting.add_argument("output", type=Path)
+    splitting.add_argument("--dev", type=optional_path)
+
+    add_training_arguments(add("train", with_arguments(train)))
+
+    tuning = add("tune", with_arguments(tune))
+    tuning.add_argument("pipeline", type=Path)
+    tuning.add_argument("dev", type=Path)
+    add_gpu_option(tuning)
+    return dispatch(parser, argv)
+
 
 if __name__ == "__main__":
-    modules = (data_steps, training_steps, report_steps, paper_steps, crosslingual_steps)
-    groups = [module.add_to for module in modules]
-    raise SystemExit(run("spacy-dpr project", __doc__, groups, None))
+    raise SystemExit(main())

@@ -13,16 +13,16 @@ from spacy.training import Example, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model
 
-from .. import storage
-from ..batching import group_by_length
+from ..architectures.batching import group_by_length
 from ..errors import InputError
-from ..pipelines import find_component
-from ..saved_pipe import SavedPipe, load_weights
-from ..translation_factory import NAME
-from ..turns import text_of
+from ..pipeline import serialization
+from ..pipeline.base import SavedPipe
+from ..pipeline.docs import text_of
+from ..pipeline.loading import find_component
+from ..pipeline.serialization import load_weights
 from .contexts import Context, contexts_of
 from .docs import Prediction, parse_text, to_document
-from .pairs import pair_named
+from .pairs import NAME, pair_named
 from .scoring import score_examples
 from .sentences import Document, Sentence
 
@@ -54,7 +54,7 @@ class PronounTranslation(SavedPipe):
         self.pair = pair_named(pair)
         self.balance = balance
         self.scorer = scorer
-        self.cfg: dict[str, Any] = {"format": storage.FORMAT, "pair": pair, "counts": []}
+        self.cfg: dict[str, Any] = {"format": serialization.FORMAT, "pair": pair, "counts": []}
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -167,7 +167,7 @@ class PronounTranslation(SavedPipe):
         self._ready = True
 
     def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
-        cfg = storage.parse_cfg(parts["cfg"], place, ("pair", "counts"))
+        cfg = serialization.parse_cfg(parts["cfg"], place, ("pair", "counts"))
         if cfg["pair"] != self.pair.name:
             raise InputError(f"{place}: trained for {cfg['pair']}, not {self.pair.name}")
         self._ready = load_weights(self.model, parts["model"], place)

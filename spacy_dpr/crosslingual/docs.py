@@ -14,12 +14,11 @@ from spacy.tokens import Doc, DocBin, SpanGroup
 from spacy.vocab import Vocab
 
 from ..errors import InputError, located
-from ..formats.files import write_bytes
+from ..formats.atomic import write_bytes
 from ..formats.labelled import open_docbin
-from ..gold import CORPUS_FORMAT, check_format
-from ..translation_factory import NAME
-from ..turns import text_of
-from .pairs import Pair
+from ..pipeline.docs import text_of
+from ..pipeline.gold import CORPUS_FORMAT, check_format
+from .pairs import NAME, Pair
 from .sentences import TOKEN, Document, Sentence, parse_sentence
 from .taskfile import grouped, read_task, write_task
 

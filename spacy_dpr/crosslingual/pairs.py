@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from ..errors import InputError
 
 OTHER = "OTHER"
+#: The name of the factory, of the gold span group and of the predictions' key.
+NAME = "pronoun_translation"
 #: Stands for the removed word where the translation has none.
 NONE = "NONE"
 

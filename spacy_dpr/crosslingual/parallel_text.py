@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from ..corpus.alignment import Links, align_both_ways
 from ..errors import InputError, located, require_extra
+from ..training.alignment import Links, align_both_ways
 from .pairs import Pair, normalise
 from .sentences import Document, Sentence, is_placeholder, parse_alignments, tokens_of
 from .taskfile import grouped, read_ids, read_lines

@@ -6,8 +6,8 @@ from itertools import groupby
 from pathlib import Path
 
 from ..errors import InputError, located
-from ..formats.decoding import open_text
-from ..formats.files import replacing
+from ..formats.atomic import replacing
+from ..formats.textfile import open_text
 from .pairs import Pair, pair_named
 from .sentences import Document, Sentence, parse_sentence, tokens_of
 

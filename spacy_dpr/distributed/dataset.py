@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from ..component import checked_lookahead, checked_threshold
 from ..errors import InputError, require_extra
-from ..pipelines import load_pipeline, use_gpu
-from ..storage import SHIPPED
+from ..pipeline.dropped_pronouns import checked_lookahead, checked_threshold
+from ..pipeline.loading import load_pipeline, use_gpu
+from ..pipeline.serialization import SHIPPED
 from .records import FIELDS, annotate_records
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..formats.decoding import TextFile, open_text
-from ..formats.messages import InvalidJSON, check_depth
+from ..formats.json_messages import InvalidJSON, check_depth
+from ..formats.textfile import TextFile, open_text
 from .dataset import BATCH, Job, TableAnnotator, added_fields, run_actors
 from .records import FIELDS, annotate_records, failure
 

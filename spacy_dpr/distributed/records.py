@@ -5,13 +5,13 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..annotations import AnnotatedTurn
-from ..dialogue import Utterance, insert
 from ..errors import InputError
-from ..formats.decoding import LONGEST_LINE
 from ..formats.pieces import SURROGATE
-from ..parallel import annotate_group
-from ..turns import read_message
+from ..formats.textfile import LONGEST_LINE
+from ..inference.conversations import annotate_group
+from ..pipeline.extensions import AnnotatedTurn
+from ..text.conversation import Utterance, insert
+from ..text.messages import read_message
 
 #: The fields that a record gains.
 FIELDS = ("restored_text", "dropped_pronouns", "dropped_pronouns_error")

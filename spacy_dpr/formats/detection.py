@@ -6,17 +6,17 @@ from pathlib import Path
 from pysubs2.exceptions import FormatAutodetectionError
 from pysubs2.formats import autodetect_format
 
-from . import messages, plain, subtitles, tables
-from .decoding import LONGEST_LINE, TextFile
+from . import json_messages, plain, subtitles, tables
 from .pieces import Reader
+from .textfile import LONGEST_LINE, TextFile
 
 READERS: dict[str, Reader] = {
     "text": plain.read_plain,
     "srt": subtitles.read_srt,
     "vtt": subtitles.read_vtt,
     "ass": subtitles.read_ass,
-    "json": messages.read_json,
-    "jsonl": messages.read_json_lines,
+    "json": json_messages.read_json,
+    "jsonl": json_messages.read_json_lines,
     "csv": tables.read_table,
     "tsv": tables.read_table,
 }
@@ -37,7 +37,7 @@ def detect_format(file: TextFile) -> str:
     if named == "jsonl" and not head.lstrip().startswith("["):
         return named
     if named != "text" or _JSON_START.match(head):
-        return "jsonl" if messages.is_json_lines(head) else "json"
+        return "jsonl" if json_messages.is_json_lines(head) else "json"
     if "-->" not in head[:2000] and not head.lstrip().startswith(("[Script Info]", "WEBVTT")):
         return "text"
     try:

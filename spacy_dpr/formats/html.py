@@ -5,8 +5,8 @@ from html import escape
 
 from spacy.tokens import Doc
 
-from ..annotations import AnnotatedTurn, annotated_turns
-from ..labels import written_form
+from ..pipeline.extensions import AnnotatedTurn, annotated_turns
+from ..text.labels import written_form
 
 # Every rule is scoped, since Jupyter shows the fragment inside its own page.
 _STYLE = """<style>

@@ -7,11 +7,11 @@ from pathlib import Path
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from ..dialogue import Conversation
 from ..errors import InputError
-from ..gold import read_gold, to_conversation, to_gold_doc
+from ..pipeline.gold import read_gold, to_conversation, to_gold_doc
+from ..text.conversation import Conversation
 from . import marked
-from .files import write_bytes
+from .atomic import write_bytes
 
 
 def read_labelled(path: Path, encoding: str | None = None) -> list[Conversation]:

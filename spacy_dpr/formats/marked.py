@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from ..characters import has_chinese
-from ..dialogue import Conversation, Mark, Utterance, speaker_prefix
 from ..errors import InputError
-from ..labels import LABELS, UNNAMED
-from .decoding import read_text
+from ..text.chinese import has_chinese
+from ..text.conversation import Conversation, Mark, Utterance, speaker_prefix
+from ..text.labels import LABELS, UNNAMED
+from .textfile import read_text
 
 SEPARATOR = "[doc]"
 PARTIAL_SEPARATOR = "[doc partial]"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..dialogue import Utterance, insert
-from .decoding import TextFile
+from ..text.conversation import Utterance, insert
+from .textfile import TextFile
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import chain, groupby, islice
 
-from .decoding import TextFile
 from .marked import is_separator
 from .pieces import Options, Piece, spoken
+from .textfile import TextFile
 
 #: The lines of a conversation that decide whether it is pasted chat.
 _SAMPLE = 200

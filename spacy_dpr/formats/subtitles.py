@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from pysubs2.time import TIMESTAMP, TIMESTAMP_SHORT, timestamp_to_ms
 
-from ..characters import has_chinese
-from .decoding import TextFile
+from ..text.chinese import has_chinese
 from .pieces import SEPARATION, Options, Piece, spoken
+from .textfile import TextFile
 
 _MARKUP = re.compile(
     r"\{[^{}]*\}|<rt>[^<]*</rt>|</?[A-Za-z0-9][^<>]*>|\\h|&(?:\w{2,8}|#\w{2,7});|^\s*[-–—]\s*"

@@ -10,8 +10,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..errors import InputError
-from .decoding import LONGEST_LINE, TextFile
 from .pieces import SEPARATION, Options, Piece, spoken
+from .textfile import LONGEST_LINE, TextFile
 
 #: The usual headers, most telling first.
 _HEADERS = {

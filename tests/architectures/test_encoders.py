@@ -15,8 +15,8 @@ from support import (
 
 from spacy_dpr import errors
 from spacy_dpr.architectures.model import plan_batches
-from spacy_dpr.turns import transcript_of
-from spacy_dpr.wrapping import network_of
+from spacy_dpr.architectures.torch_layer import network_of
+from spacy_dpr.pipeline.docs import transcript_of
 
 PAPER = {
     "@architectures": "spacy_dpr.PaperEncoder.v1",

@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from translation_support import EN_FR, document
 
+from scripts.crosslingual.data import hold_out
 from spacy_dpr import InputError
 from spacy_dpr.crosslingual import Document, Sentence
 from spacy_dpr.crosslingual.building import hide_pronouns
 from spacy_dpr.crosslingual.pairs import PAIRS
 from spacy_dpr.crosslingual.parallel_text import read_parallel, symmetrise
-from spacy_dpr.crosslingual.public import hold_out
 from spacy_dpr.crosslingual.sentences import parse_sentence
 
 

@@ -3,14 +3,13 @@ import random
 import pytest
 import spacy
 from spacy.cli.train import train
-from support import ROOT, SHARED, needs_shared
+from support import ROOT, SHARED, needs_shared, script
 from translation_support import EN_FR, GRU, NAME, TASK, document, save_tiny_masked_lm
 
-from spacy_dpr.cli import crosslingual_steps, main
-from spacy_dpr.cli.common import run
+from scripts.crosslingual.systems import SYSTEMS
+from spacy_dpr.cli import main
 from spacy_dpr.crosslingual import read_task
 from spacy_dpr.crosslingual.docs import write_documents
-from spacy_dpr.crosslingual.systems import SYSTEMS
 
 PIPELINE = ROOT / "tests/data/format-1/translation-pipeline"
 
@@ -133,8 +132,7 @@ def test_stock_spacy_train_fits_converted_data_with_every_config(config, gold, t
 
 def test_the_workflow_trains_each_variant_and_tests_it_once(tmp_path, capsys):
     def step(name, *arguments):
-        arguments = [f"crosslingual-{name}", *map(str, arguments)]
-        return run("steps", "", [crosslingual_steps.add_to], arguments)
+        return script(f"crosslingual.{name}", *arguments)
 
     variants = [name for name in SYSTEMS if name != "pretrained"]
     trained, table = tmp_path / "trained", tmp_path / "table.md"

@@ -19,12 +19,12 @@ from translation_support import (
 )
 
 from spacy_dpr import InputError
+from spacy_dpr.architectures.torch_layer import network_of
 from spacy_dpr.crosslingual import make_input
+from spacy_dpr.crosslingual.architectures.gru import sequences_of
 from spacy_dpr.crosslingual.contexts import Reach, contexts_of
 from spacy_dpr.crosslingual.docs import read_documents
-from spacy_dpr.crosslingual.gru_layer import sequences_of
 from spacy_dpr.crosslingual.reader import excerpts
-from spacy_dpr.wrapping import network_of
 
 TEXT = "\n".join(sentence.line for sentence in document().sentences)
 LABELS = ["elle", "ils", "OTHER", "cela", "OTHER"]

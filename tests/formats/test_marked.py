@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from support import MARKED
 
 from spacy_dpr import InputError
-from spacy_dpr.dialogue import Mark, Utterance
 from spacy_dpr.formats import marked
-from spacy_dpr.formats.files import replacing
+from spacy_dpr.formats.atomic import replacing
 from spacy_dpr.formats.labelled import read_labelled, write_labelled
+from spacy_dpr.text.conversation import Mark, Utterance
 
 
 def test_reads_speakers_and_marks():

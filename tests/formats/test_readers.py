@@ -3,9 +3,9 @@
 import pytest
 
 from spacy_dpr import InputError
-from spacy_dpr.formats.decoding import LONGEST_LINE, open_text
 from spacy_dpr.formats.detection import READERS, detect_format
 from spacy_dpr.formats.pieces import Options
+from spacy_dpr.formats.textfile import LONGEST_LINE, open_text
 
 SRT = """1
 00:00:01,000 --> 00:00:02,000

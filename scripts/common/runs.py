@@ -1,0 +1,24 @@
+"""Training runs that are skipped once they are finished."""
+
+import sys
+from pathlib import Path
+
+from thinc.api import Config
+
+from spacy_dpr.formats.atomic import write_bytes
+from spacy_dpr.training.resume import fingerprint_of, train_resumably
+
+#: The file that marks a finished run, and holds its fingerprint.
+FINISHED = "finished"
+
+
+def train_unless_finished(config: Config, output: Path, *, gpu_id: int = -1) -> None:
+    """Train, unless `output` holds a finished run with this config and data."""
+    run, mark = fingerprint_of(config).encode(), output / FINISHED
+    if mark.exists() and mark.read_bytes() == run:
+        return
+    print(f"Training {output}", file=sys.stderr)
+    mark.unlink(missing_ok=True)
+    write_bytes(output / "config.cfg", config.to_bytes(interpolate=False))
+    train_resumably(output / "config.cfg", output, overrides={}, gpu_id=gpu_id)
+    write_bytes(mark, run)

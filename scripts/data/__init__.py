@@ -1,0 +1,1 @@
+"""Fetching and assembling corpora."""

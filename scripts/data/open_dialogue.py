@@ -1,0 +1,32 @@
+"""Gathering the public text that has no labels."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from scripts.common.label_tables import read_label_table
+from scripts.common.public_corpora import READERS, read_public, unlabelled
+from scripts.common.running import add_paths, script_parser
+from spacy_dpr.cli.common import dispatch, save
+from spacy_dpr.training.projection import project_conversations
+
+
+def open_dialogue(labels: Path, public: Path, output: Path) -> None:
+    """Gather the public dialogue that has no labels, projecting pronouns where it has English."""
+    labelled = {key for table in labels.glob("*.tsv") for key in read_label_table(table)}
+    conversations = []
+    for name in READERS:
+        dialogues = [each for each in read_public(name, public) if each[0].id not in labelled]
+        found = list(map(unlabelled, dialogues))
+        english = [line.english for dialogue in dialogues for line in dialogue]
+        conversations += project_conversations(found, english) if any(english) else found
+    save(output, conversations)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = script_parser(open_dialogue)
+    add_paths(parser, "labels", "public", "output")
+    return dispatch(parser, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

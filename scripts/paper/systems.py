@@ -1,0 +1,63 @@
+"""The rows of the paper's Table 2, and our ablations, each as a change to one config."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from thinc.api import Config
+
+from spacy_dpr.formats.labelled import read_labelled
+from spacy_dpr.pipeline.dropped_pronouns import NAME
+from spacy_dpr.text.conversation import Conversation
+from spacy_dpr.training.augmentation import drop_speakers
+
+#: What a baseline takes from the config's Transformer.
+_SHARED = ("word_width", "width", "snippet", "min_count")
+
+
+@dataclass(frozen=True)
+class System:
+    title: str
+    #: The system that it is tested against.
+    against: str | None = None
+    encoder: str = "Paper"
+    chains: str = "both"
+    refine: bool = True
+    speakers: bool = True
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def configure(self, base: Config) -> Config:
+        config = base.copy()
+        model = config["components"][NAME]["model"]
+        model.update(chains=self.chains, refine=self.refine)
+        if self.encoder != "Paper":
+            kept = _SHARED + (("before", "after") if self.encoder == "NDPR" else ())
+            model["encoder"] = {
+                key: model["encoder"][key] for key in kept if key in model["encoder"]
+            }
+            model["encoder"]["@architectures"] = f"spacy_dpr.{self.encoder}Encoder.v1"
+        model["encoder"].update(self.settings)
+        return config
+
+
+SYSTEMS = {
+    "nrm": System("NRM", encoder="NRM", chains="none"),
+    "nrm-gcrf": System("NRM-GCRF", "nrm", "NRM"),
+    "bigru": System("BiGRU", "nrm", "BiGRU", "none"),
+    "bigru-gcrf": System("BiGRU-GCRF", "bigru", "BiGRU"),
+    "ndpr": System("NDPR", "bigru", "NDPR", "none"),
+    "ndpr-gcrf": System("NDPR-GCRF", "ndpr", "NDPR"),
+    "transformer": System("Transformer", "ndpr", chains="none"),
+    "horizontal": System("Transformer, horizontal chains", "transformer", chains="horizontal"),
+    "unrefined": System("Transformer-GCRF, no refinement", "transformer", refine=False),
+    "full": System("Transformer-GCRF", "transformer"),
+    "no-speakers": System("Transformer-GCRF, no speakers", "full", speakers=False),
+    "no-context": System(
+        "Transformer-GCRF, no context", "full", settings={"before": 0, "after": 0}
+    ),
+}
+
+
+def seen_by(system: System, path: Path) -> list[Conversation]:
+    conversations = read_labelled(path)
+    return conversations if system.speakers else list(map(drop_speakers, conversations))

@@ -1,0 +1,149 @@
+"""What a teacher makes of a body of text, saved shard by shard."""
+
+import hashlib
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from thinc.api import xp2torch
+from torch import Tensor
+from tqdm import tqdm
+
+from scripts.common.running import add_paths, script_parser
+from spacy_dpr.architectures.model import plan_batches
+from spacy_dpr.architectures.torch_layer import device_of, network_of
+from spacy_dpr.cli.common import add_gpu_option, dispatch
+from spacy_dpr.errors import InputError
+from spacy_dpr.formats.atomic import replacing
+from spacy_dpr.formats.labelled import read_labelled
+from spacy_dpr.pipeline.dropped_pronouns import DroppedPronouns
+from spacy_dpr.pipeline.loading import component_of, load_pipeline, use_gpu
+from spacy_dpr.text.conversation import Conversation, find_turns, flatten
+from spacy_dpr.text.transcript import Transcript, transcribe
+from spacy_dpr.training.augmentation import Augmentation
+from spacy_dpr.training.reader import excerpts
+
+#: The teacher's states are kept as this many principal components.
+FEATURES = 128
+_SHARD = 512
+#: The weight of a mark that the text came with, against the teacher's opinion of that slot.
+_TRUST = 0.5
+
+
+class Lesson(NamedTuple):
+    transcript: Transcript
+    #: [slots, 1 + labels] The teacher's emission scores, as log probabilities.
+    emissions: Tensor
+    #: [slots, FEATURES]
+    features: Tensor
+
+
+def _by_character(text: str) -> Transcript:
+    return transcribe(text, list(find_turns(text)), np.arange(len(text) + 1))
+
+
+@torch.no_grad()
+def _read(teacher: DroppedPronouns, transcripts: Sequence[Transcript]) -> list[Tensor]:
+    """Return [slots, 1 + labels + width] for each transcript: emissions, then states."""
+    encoder, layer = teacher.model.layers
+    head, device = network_of(layer).eval(), device_of(layer)
+    pieces: list[list[tuple[int, np.ndarray]]] = [[] for _ in transcripts]
+    numbered = dict(enumerate(transcripts))
+    for batch in plan_batches(teacher.model, [], numbered, runtime=teacher.runtime):
+        vectors = xp2torch(encoder.predict(batch), device=device)
+        emissions = head.emissions(vectors, batch.slot_kinds(device))
+        both = torch.cat([emissions, vectors], dim=1).half().cpu().numpy()
+        for item, core, rows in batch.cores(both):
+            pieces[item.doc].append((core.start, rows))
+    return [torch.cat([torch.from_numpy(rows) for _, rows in sorted(own)]) for own in pieces]
+
+
+def _principal_directions(states: Tensor) -> Tensor:
+    """Return [width + 1, FEATURES]: a projection to unit mean variance, with its bias last."""
+    values, directions = torch.linalg.eigh(states.T.cov())
+    # Half-whitened, so that neither the few largest directions nor the noise take over.
+    values = values[-FEATURES:].clamp_min(1e-8)
+    scaled = directions[:, -FEATURES:] * values**-0.25 / values.sqrt().mean().sqrt()
+    scaled = torch.nn.functional.pad(scaled, (0, FEATURES - scaled.shape[1]))
+    return torch.cat([scaled, -states.mean(0, keepdim=True) @ scaled])
+
+
+def record_lessons(
+    teacher: DroppedPronouns, conversations: Sequence[Conversation], folder: Path
+) -> None:
+    """Save the teacher's reading of shuffled conversations. Finished shards are not redone."""
+    weights, labels = teacher.to_bytes(), teacher.labels
+    width = len(labels) + 1
+    shards, projection = [], None
+    for start in tqdm(range(0, len(conversations), _SHARD), unit="shard"):
+        texts, marks = zip(*map(flatten, conversations[start : start + _SHARD]), strict=True)
+        # Each name covers all before it, since the first shard decides the projection.
+        weights = hashlib.sha256(weights + repr((texts, marks)).encode()).digest()
+        shards.append(folder / f"{weights.hex()[:16]}.pt")
+        if shards[-1].exists():
+            projection = torch.load(shards[-1], weights_only=True)["projection"]
+            continue
+        transcripts = [_by_character(text) for text in texts]
+        readings = _read(teacher, transcripts)
+        if projection is None:
+            projection = _principal_directions(
+                torch.cat([rows[::2, width:] for rows in readings]).float()
+            )
+        for transcript, rows, own in zip(transcripts, readings, marks, strict=True):
+            for mark in own:
+                for slot in np.flatnonzero(transcript.offsets == mark.offset).tolist():
+                    blend = (1 - _TRUST) * rows[slot, :width].float().exp()
+                    blend[labels.index(mark.label) + 1] += _TRUST
+                    rows[slot, :width] = blend.clamp_min(1e-9).log()
+        shard = {
+            "texts": texts,
+            "projection": projection,
+            "emissions": [rows[:, :width].clone() for rows in readings],
+            "features": [
+                (rows[:, width:].float() @ projection[:-1] + projection[-1]).half()
+                for rows in readings
+            ],
+        }
+        with replacing(shards[-1]) as temporary:
+            torch.save(shard, temporary)
+    for stale in set(folder.glob("*.pt")) - set(shards):
+        stale.unlink()
+
+
+def read_lessons(folder: Path) -> Iterator[Lesson]:
+    paths = sorted(folder.glob("*.pt"))
+    if not paths:
+        raise InputError(f"{folder}: no lessons; run `spacy project run teach`")
+    for path in paths:
+        shard = torch.load(path, weights_only=True)
+        transcripts = map(_by_character, shard["texts"])
+        yield from map(Lesson, transcripts, shard["emissions"], shard["features"])
+
+
+def teach(output: Path, teacher: str, text: list[Path], gpu_id: int) -> None:
+    """Record a teacher's reading of text, some of whose pronouns and punctuation are deleted."""
+    use_gpu(gpu_id)
+    component = component_of(load_pipeline(teacher))
+    rng, augmentation = random.Random(0), Augmentation(0.0, 0.15, 0.3)
+    conversations = [each for path in text for each in read_labelled(path)]
+    parts = [part for each in conversations for part in excerpts(each, 248, rng)]
+    rng.shuffle(parts)
+    record_lessons(
+        component, [augmentation.apply(part, rng, component.labels) for part in parts], output
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = script_parser(teach)
+    add_paths(parser, "output")
+    parser.add_argument("--teacher", required=True)
+    parser.add_argument("--text", type=Path, nargs="+", required=True)
+    add_gpu_option(parser)
+    return dispatch(parser, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Statistics and plots of corpora and trained models."""

@@ -1,0 +1,99 @@
+"""Wrapping a torch network as a Thinc layer that is built late and saved with its shape."""
+
+from collections.abc import Callable
+from functools import partial
+from io import BytesIO
+from typing import Any
+
+import torch
+from thinc.api import ArgsKwargs, Model, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
+
+from ..nn.base import Network
+from .spec import Options
+
+Backprop = Callable[[Any], Any]
+
+
+def _to_bytes(network: Network) -> bytes:
+    state = {}
+    for name, parameter in network.named_parameters():
+        if parameter.requires_grad:
+            value = parameter.detach().cpu()
+            state[name] = value.half() if torch.equal(value.half().float(), value) else value
+    buffer = BytesIO()
+    torch.save({"settings": network.settings, "state": state}, buffer)
+    return buffer.getvalue()
+
+
+def _from_bytes(
+    build: Callable[..., Network], _old: Network | None, data: bytes, device: torch.device
+) -> Network:
+    saved = torch.load(BytesIO(data), map_location="cpu", weights_only=True)
+    with torch.random.fork_rng(devices=[]):
+        network = build(**saved["settings"])
+    trainable = {name for name, value in network.named_parameters() if value.requires_grad}
+    if trainable != saved["state"].keys():
+        raise ValueError(f"the saved parameters do not fit {type(network).__name__}")
+    network.load_state_dict(saved["state"], strict=False)
+    network.after_loading()
+    return network.to(device)
+
+
+def empty_shim(build: Callable[..., Network]) -> PyTorchShim:
+    """Return a shim with no network yet. `build` makes one from its saved settings."""
+    return PyTorchShim(
+        None, serialize_model=_to_bytes, deserialize_model=partial(_from_bytes, build)
+    )
+
+
+def network_of(layer: Model) -> Any:
+    return layer.shims[0]._model
+
+
+def set_network(layer: Model, network: Network) -> None:
+    layer.shims[0]._model = network.to(get_torch_default_device())
+
+
+def device_of(layer: Model) -> torch.device:
+    return next(network_of(layer).parameters()).device
+
+
+def has_native_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is slower than float32, so mixed precision asks first."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+
+
+def run(layer: Model, is_train: bool, *args: Any, **kwargs: Any) -> tuple[Any, Backprop]:
+    """Call the layer's network on tensors, and return its output as a Thinc array."""
+    network, device = network_of(layer), device_of(layer)
+    dropout = getattr(network, "dropout", None)
+    if dropout is not None:
+        dropout.p = layer.attrs["dropout_rate"]
+    with torch.autocast(
+        device.type,
+        torch.bfloat16,
+        enabled=torch.is_autocast_enabled(device.type)
+        or (is_train and layer.attrs["options"].mixed_precision and has_native_bfloat16(device)),
+    ):
+        output, backward = layer.shims[0](ArgsKwargs(args, kwargs), is_train)
+
+    def backprop(gradient: Any) -> Any:
+        tensor = xp2torch(gradient, device=device).to(output.dtype)
+        return backward(ArgsKwargs((output,), {"grad_tensors": [tensor]}))
+
+    return torch2xp(output.float()), backprop
+
+
+def torch_layer(
+    name: str,
+    forward: Callable[..., Any],
+    *,
+    build: Callable[..., Network],
+    options: Options,
+    init: Callable[..., None] | None = None,
+) -> Model:
+    """Return a layer whose network is made by `init`, or by `build` when it is loaded."""
+    attrs = {"options": options, "dropout_rate": 0.0}
+    return Model(name, forward, init=init, shims=[empty_shim(build)], attrs=attrs)

@@ -1,1 +1,0 @@
-"""Building training data."""

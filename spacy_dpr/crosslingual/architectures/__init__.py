@@ -1,0 +1,1 @@
+"""The cross-lingual networks as Thinc models."""

@@ -1,1 +1,0 @@
-"""Distilling a large encoder into the fast one."""

@@ -1,0 +1,1 @@
+"""The research corpora that `convert --from` reads."""

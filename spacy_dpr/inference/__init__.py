@@ -1,0 +1,1 @@
+"""Running a loaded pipeline on conversations."""

@@ -1,0 +1,77 @@
+"""Restoring a chat one message at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from spacy.language import Language
+
+from ..architectures.model import plan_batches
+from ..pipeline.docs import make_doc, transcript_of
+from ..pipeline.extensions import DroppedPronoun, written_forms
+from ..pipeline.loading import component_of, load_pipeline
+from ..text.chinese import traditional_balance
+from ..text.conversation import Mark
+from ..text.messages import read_message
+from ..text.restoration import Restoration
+
+
+@dataclass(frozen=True)
+class LiveMessage:
+    """One message's result. Offsets count from the start of the message."""
+
+    pronouns: list[DroppedPronoun]
+    restoration: Restoration
+
+    @property
+    def restored_text(self) -> str:
+        return self.restoration.text
+
+
+class LiveChat:
+    """One conversation, with the results of the batch pipeline under `lookahead=0`.
+
+    It keeps only the messages in the current window, so time and memory per message do not grow.
+    Many chats can share one `nlp`, which defaults to the shipped fast weights.
+    """
+
+    def __init__(self, nlp: Language | None = None) -> None:
+        self._nlp = load_pipeline("fast") if nlp is None else nlp
+        self._component = component_of(self._nlp)
+        self._component.ensure_ready()
+        self._recent: list[dict[str, Any]] = []
+        #: Where the current window's core starts in the transcript of the recent messages.
+        self._origin = 0
+        self._count = 0
+        self._script = 0
+
+    def add(self, message: str | Mapping[str, Any], speaker: str | None = None) -> LiveMessage:
+        """Take a text and its speaker, or a dict as `make_doc` does."""
+        if isinstance(message, str):
+            message = {"text": message, "speaker": speaker}
+        speaker, text = read_message(self._count, message)
+        speaker = (speaker or "").strip() or None
+        marks = self._find(speaker, text) if text.strip() else []
+        pronouns = [DroppedPronoun(*mark, utterance=self._count, speaker=speaker) for mark in marks]
+        self._count += 1
+        self._script = traditional_balance(text) or self._script
+        insertions = written_forms(marks, traditional=self._script > 0)
+        return LiveMessage(pronouns, Restoration(text, tuple(insertions)))
+
+    def _find(self, speaker: str | None, text: str) -> list[Mark]:
+        messages = [*self._recent, {"speaker": speaker, "text": text}]
+        doc = make_doc(self._nlp, messages)
+        transcript = transcript_of(doc)
+        model, runtime = self._component.model, self._component.runtime
+        batches = plan_batches(model, [doc], {0: transcript}, 0, self._origin, runtime)
+        decoded = [pair for batch in batches for pair in self._component.decode(batch)]
+
+        last = max((item.window for item, _ in decoded), key=lambda window: window.core)
+        # One position more is kept, so that a later core is never taken for the very first.
+        first_kept = int(transcript.turns[max(last.seen.start - 1, 0)])
+        self._recent = messages[first_kept:]
+        self._origin = last.core.start - int(transcript.turns.searchsorted(first_kept))
+
+        start = sum(len(message["text"]) + 1 for message in messages[:-1])
+        marks = sorted(mark for _, found in decoded for mark in found if mark.offset >= start)
+        return [mark._replace(offset=mark.offset - start) for mark in marks]

@@ -1,0 +1,57 @@
+"""Writing annotated pieces in each output format."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+
+from ..formats import html, marked
+from ..pipeline.extensions import AnnotatedTurn
+from ..text.conversation import Utterance, insert
+from .streaming import Result
+
+
+def _conversations(results: Iterable[Result]) -> Iterator[Iterator[AnnotatedTurn]]:
+    spoken = (result for result in results if result.turn)
+    for _, group in groupby(spoken, lambda result: result.conversation):
+        yield (result.turn for result in group if result.turn)
+
+
+def _write_same(results: Iterable[Result]) -> Iterator[str]:
+    return (piece.restored(turn.insertions) if turn else piece.raw for piece, _, turn in results)
+
+
+def _write_marked(results: Iterable[Result]) -> Iterator[str]:
+    current = 0
+    for piece, conversation, turn in results:
+        if piece.separates and piece.raw:
+            current = conversation
+            yield f"{marked.SEPARATOR}\n"
+        elif turn:
+            if conversation != current:
+                current = conversation
+                yield f"{marked.SEPARATOR}\n"
+            yield marked.format_line(Utterance(turn.text, turn.turn.speaker, turn.marks))
+
+
+def _write_records(results: Iterable[Result]) -> Iterator[str]:
+    for _, conversation, turn in results:
+        if turn:
+            record = {
+                "conversation": conversation,
+                "utterance": turn.turn.number,
+                "speaker": turn.turn.speaker,
+                "text": turn.text,
+                "restored_text": insert(turn.text, turn.insertions),
+                "pronouns": [
+                    mark._asdict() | {"score": round(mark.score, 4)} for mark in turn.marks
+                ],
+            }
+            yield json.dumps(record, ensure_ascii=False) + "\n"
+
+
+WRITERS: dict[str, Callable[[Iterable[Result]], Iterator[str]]] = {
+    "same": _write_same,
+    "marked": _write_marked,
+    "jsonl": _write_records,
+    "html": lambda results: html.page(_conversations(results)),
+}

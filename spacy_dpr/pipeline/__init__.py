@@ -1,0 +1,1 @@
+"""The spaCy layer: Docs, gold, scores and the component."""

@@ -1,0 +1,92 @@
+"""What the trainable components share: saving, the training step, and running after a fork."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+import srsly
+import torch
+from spacy.pipeline import TrainablePipe
+from spacy.training import Example, validate_examples
+from thinc.api import Optimizer, set_dropout_rate
+
+from . import serialization
+
+
+class _Process:
+    forked = False
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(_Process, "forked", True))
+
+
+class SavedPipe(TrainablePipe):
+    """A component that is saved as its `cfg` and its model's bytes.
+
+    It keeps nothing in the Vocab, so it neither saves nor overwrites one.
+    """
+
+    #: Whether the model has weights.
+    _ready = False
+
+    def ensure_ready(self) -> None:
+        """Get ready to run. A subclass loads its weights here, or says that it has none."""
+        if _Process.forked:
+            # OpenMP's threads do not survive a fork, and waiting for them would hang.
+            torch.set_num_threads(1)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from the labelled examples. Unlabelled ones teach nothing."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, f"{type(self).__name__}.update")
+        self.ensure_ready()
+        set_dropout_rate(self.model, drop)
+        learned = list(self._backpropagate(examples))
+        losses[self.name] = sum(learned, losses[self.name])
+        if sgd and learned:
+            self.finish_update(sgd)
+        return losses
+
+    def _backpropagate(self, examples: list[Example]) -> Iterable[float]:
+        """Add up the examples' gradients, and yield the loss of each forward pass."""
+        raise NotImplementedError
+
+    def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
+        raise NotImplementedError
+
+    def _load_folder(self, folder: Path) -> None:
+        self._load(serialization.read_parts(folder), str(folder), folder)
+
+    def parts(self) -> dict[str, bytes]:
+        """An untrained model is saved as no bytes."""
+        cfg = json.dumps(self.cfg, ensure_ascii=False).encode()
+        return {"cfg": cfg, "model": self.model.to_bytes() if self._ready else b""}
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps(self.parts())
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        self._load(srsly.msgpack_loads(bytes_data), self.name)
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        parts = self.parts()
+        Path(path).mkdir(parents=True, exist_ok=True)
+        for name, data in parts.items():
+            (Path(path) / name).write_bytes(data)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        self._load_folder(Path(path))
+        return self

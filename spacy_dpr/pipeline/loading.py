@@ -1,0 +1,66 @@
+"""Loading a pipeline, and finding its component."""
+
+import configparser
+import sys
+from pathlib import Path
+from typing import TypeVar
+
+import spacy
+from spacy.language import Language
+
+from ..errors import InputError
+from .dropped_pronouns import NAME, DroppedPronouns, checked_lookahead, checked_threshold
+from .serialization import SHIPPED
+
+_Component = TypeVar("_Component")
+
+
+def use_gpu(gpu_id: int) -> None:
+    """Switch to a GPU, unless the id is negative."""
+    if gpu_id >= 0:
+        try:
+            spacy.require_gpu(gpu_id)  # type: ignore[attr-defined]
+        except ValueError as error:
+            raise InputError(f"cannot use GPU {gpu_id}: {error}") from error
+
+
+def find_component(nlp: Language, kind: type[_Component], name: str) -> _Component:
+    for _, component in nlp.pipeline:
+        if isinstance(component, kind):
+            return component
+    raise InputError(f"the pipeline has no {name} component; it has {nlp.pipe_names}")
+
+
+def component_of(nlp: Language) -> DroppedPronouns:
+    return find_component(nlp, DroppedPronouns, NAME)
+
+
+def load_saved(source: str | Path) -> Language:
+    """Load a pipeline's folder or package, with any failure as one line."""
+    try:
+        return spacy.load(source)
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, configparser.Error) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{source}: cannot load the pipeline: {cause}") from error
+
+
+def load_pipeline(
+    source: str | Path, *, threshold: float | None = None, lookahead: int | None = None
+) -> Language:
+    """Load "fast", "accurate", or a trained pipeline. A setting of None keeps its own."""
+    threshold, lookahead = checked_threshold(threshold), checked_lookahead(lookahead)
+    if source in SHIPPED:
+        nlp = spacy.blank("zh")
+        nlp.add_pipe(NAME, config={"weights": source})
+    else:
+        nlp = load_saved(source)
+    component = component_of(nlp)
+    component.threshold = component.threshold if threshold is None else threshold
+    component.lookahead = component.lookahead if lookahead is None else lookahead
+    component.ensure_ready()
+    # The limit guards the parser and NER. This component's memory is bounded by its windows.
+    if nlp.pipe_names == [component.name]:
+        nlp.max_length = sys.maxsize
+    return nlp

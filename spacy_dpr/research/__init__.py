@@ -1,1 +1,0 @@
-"""The experiments and analyses of Yang et al. (2020)."""

@@ -1,0 +1,1 @@
+"""Chinese text, conversations and transcripts, in plain Python and numpy."""

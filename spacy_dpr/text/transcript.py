@@ -1,0 +1,107 @@
+"""A conversation as the models read it: slots, clauses and each clause's role in the GCRF."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..graph import OPEN, SKIPPED
+from .chinese import fold
+from .conversation import Turn
+from .labels import CONCRETE, OVERT_PATTERN, overt_label
+
+Ints = NDArray[np.int64]
+
+
+#: Punctuation that ends a clause, in folded text.
+CLAUSE_ENDS = ' ,.。!?;:…~"()—'
+#: Longer clauses are cut, which bounds the windows and the GCRF's sweeps.
+LONGEST_CLAUSE = 48
+
+_CLAUSE = re.compile(
+    rf"(?=[\s\S])(?P<words>(?:[^{CLAUSE_ENDS}\n]|(?<=[0-9a-z])[.,:](?=[0-9a-z])){{0,{LONGEST_CLAUSE}}})"
+    rf"[{CLAUSE_ENDS}]{{0,8}}\n?"
+)
+_OVERT = re.compile(OVERT_PATTERN)
+_INTERJECTION = re.compile(
+    "[嗯恩哦噢喔啊呀哎唉诶欸哈呵嘿嘻哼哇咦呃额嗨喂哟呦嗷啧呜嘘呸耶嘛啦吧呢\ufffd]*"
+)
+_JOINERS = "\u0300-\u036f\u20e3\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f"
+# No pronoun goes inside these. They are separate patterns because their matches may overlap.
+_UNBROKEN = tuple(
+    map(
+        re.compile,
+        (
+            r"[!-~０-９Ａ-Ｚａ-ｚÀ-ɏ．％]{2,}"  # Latin words and numbers
+            r"|[\d零一二三四五六七八九十百千万萬亿億两]{2,}",
+            r"(?:https?://|www\.)(?:(?<=[/=#])[^\W!-~]+|[!-~])+",
+            r"\[[^\[\]\s]{1,8}\]|\{\\[^{}\n]{0,300}\}|</?[A-Za-z][^<>\n]{0,300}>",  # stickers, tags
+        ),
+    )
+)
+_EMOJI_OR_ACCENT = re.compile(rf"[\U0001f1e6-\U0001f1ff]{{2}}|\S(?:[{_JOINERS}]|\u200d\S?)+")
+# Far quicker to search for, and in every match of that.
+_JOINED = re.compile(f"[\U0001f1e6-\U0001f1ff{_JOINERS}\u200d]")
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """The folded utterances, each ended by a newline, with no speakers' names.
+
+    A position is an index into `text`. A slot is a position where a pronoun may stand: before a
+    token, or after one that whitespace or the end of its utterance follows.
+    """
+
+    text: str
+    #: For each position: its code point, its turn (from 0), and its speaker (from 1; 0 is unknown).
+    codes: Ints
+    turns: Ints
+    speakers: Ints
+    #: For each slot: its position, and its offset in the original text.
+    slots: Ints
+    offsets: Ints
+    #: The position where each clause starts, then the length of `text`.
+    clause_starts: Ints
+    roles: Ints
+
+
+def _role(words: str) -> int:
+    if overt := _OVERT.match(words):
+        return CONCRETE.index(overt_label(overt[0]))
+    return SKIPPED if _INTERJECTION.fullmatch(words) else OPEN
+
+
+def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Transcript:
+    """Lay out the turns of a text, given the offsets where its tokens start or end."""
+    said = [text[turn.start : turn.end] for turn in turns]
+    written, folded = ("\n".join([*lines, ""]) for lines in (said, map(fold, said)))
+    codes = np.frombuffer(folded.encode("utf-16-le"), dtype=np.uint16).astype(np.int64)
+    sizes = np.array([len(line) + 1 for line in said], dtype=np.int64)
+    shifts = np.array([turn.start for turn in turns], dtype=np.int64) - (sizes.cumsum() - sizes)
+    offsets = np.arange(len(codes)) + shifts.repeat(sizes)
+
+    starts_or_ends = np.zeros(len(text) + 1, dtype=bool)
+    starts_or_ends[token_boundaries] = True
+    is_slot = starts_or_ends[offsets]
+    for pattern in (*_UNBROKEN, _EMOJI_OR_ACCENT) if _JOINED.search(written) else _UNBROKEN:
+        for match in pattern.finditer(written):
+            is_slot[match.start() + 1 : match.end()] = False
+    is_blank = codes <= ord(" ")
+    is_slot[1:] &= ~(is_blank[1:] & is_blank[:-1])
+    slots = np.flatnonzero(is_slot)
+
+    numbers: dict[str | None, int] = {None: 0}
+    speakers = [numbers.setdefault(turn.speaker, len(numbers)) for turn in turns]
+    clauses = [(match.start(), _role(match["words"])) for match in _CLAUSE.finditer(folded)]
+    return Transcript(
+        text=folded,
+        codes=codes,
+        turns=np.arange(len(turns)).repeat(sizes),
+        speakers=np.array(speakers, dtype=np.int64).repeat(sizes),
+        slots=slots,
+        offsets=offsets[slots],
+        clause_starts=np.array([start for start, _ in clauses] + [len(folded)], dtype=np.int64),
+        roles=np.array([role for _, role in clauses], dtype=np.int64),
+    )

@@ -1,0 +1,87 @@
+"""Cutting a transcript into windows of bounded size."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .transcript import Transcript
+
+#: A longer utterance counts as several when windows are measured in utterances.
+LONGEST_UTTERANCE = 128
+
+
+class Stretch(NamedTuple):
+    """Positions `start` to `end` of a transcript. Both are clause boundaries."""
+
+    start: int
+    end: int
+
+
+class Window(NamedTuple):
+    """The encoder reads `seen`, the GCRF covers `chained`, and labels are kept for `core`."""
+
+    seen: Stretch
+    chained: Stretch
+    core: Stretch
+
+
+def utterance_starts(transcript: Transcript, stretch: Stretch) -> list[int]:
+    """Return where each utterance, or part of a long one, starts, then the stretch's end."""
+    clauses = transcript.clause_starts
+    first, last = clauses.searchsorted(stretch)
+    starts = [stretch.start]
+    for start, end in zip(clauses[first + 1 : last], clauses[first + 2 : last + 1], strict=True):
+        if transcript.text[start - 1] == "\n" or end - starts[-1] > LONGEST_UTTERANCE:
+            starts.append(int(start))
+    return [*starts, stretch.end]
+
+
+@dataclass(frozen=True)
+class Windowing:
+    """The size of a window's core and of its context, in characters or in utterances."""
+
+    size: int
+    before: int
+    after: int
+    in_utterances: bool = False
+
+    def __post_init__(self) -> None:
+        if self.size < 1 or min(self.before, self.after) < 0:
+            raise ValueError(f"expected a positive window and no negative context, got {self}")
+
+    def cut(
+        self, transcript: Transcript, lookahead: int | None = None, origin: int = 0
+    ) -> Iterator[Window]:
+        """Yield windows whose cores tile the transcript. Later text never moves a core's start.
+
+        With `lookahead`, a core stays inside one utterance and its window ends at most that many
+        utterances later. The first core starts at `origin`, which is where an earlier one did.
+        """
+        if not transcript.text:
+            return
+        if self.in_utterances:
+            cuts = utterance_starts(transcript, Stretch(0, len(transcript.text)))
+            measure = list(range(len(cuts)))
+        else:
+            cuts = measure = transcript.clause_starts.tolist()
+        turns = transcript.turns[cuts[:-1]].tolist()
+
+        def reach(cut: int, budget: int) -> int:
+            return bisect_right(measure, measure[cut] + budget) - 1
+
+        start = bisect_left(cuts, origin)
+        while start < len(turns):
+            # The first window has no context before it, so its core takes that room.
+            spare = self.before if start == 0 and not self.in_utterances else 0
+            end = max(reach(start, self.size + spare), start + 1)
+            before, last = self.before, reach(end, self.after)
+            if lookahead is not None:
+                end = min(end, bisect_right(turns, turns[start]))
+                last = min(last, bisect_right(turns, turns[start] + lookahead))
+                before = max(before, (self.size + self.before) // 2)
+                last = min(last, reach(end, max(self.after, self.size // 4)))
+            first = bisect_left(measure, measure[start] - before)
+            seen, core = Stretch(cuts[first], cuts[last]), Stretch(cuts[start], cuts[end])
+            yield Window(seen, core if self.in_utterances else seen, core)
+            start = end

@@ -1,0 +1,1 @@
+"""Making and reading training data, resuming a run, and tuning the defaults."""
