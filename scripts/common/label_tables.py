@@ -7,7 +7,9 @@ from scripts.common.public_corpora import read_public
 from spacy_dpr.errors import InputError
 from spacy_dpr.formats.textfile import read_text
 from spacy_dpr.text.conversation import Conversation, Mark, Utterance
-from spacy_dpr.text.labels import LABELS
+from spacy_dpr.text.labels import LABELS, OPTIONAL, UNNAMED
+
+_GOLD_LABELS = {*LABELS, *OPTIONAL, UNNAMED}
 
 
 def read_label_table(path: Path) -> dict[str, tuple[Mark, ...]]:
@@ -18,7 +20,7 @@ def read_label_table(path: Path) -> dict[str, tuple[Mark, ...]]:
             continue
         key, *cells = row.split()
         pairs = [cell.partition(":") for cell in cells]
-        if not all(offset.isdecimal() and label in LABELS for offset, _, label in pairs):
+        if not all(offset.isdecimal() and label in _GOLD_LABELS for offset, _, label in pairs):
             raise InputError(f"{path}:{number}: expected marks as offset:label, got {row!r}")
         if key in table:
             raise InputError(f"{path}:{number}: {key} is listed twice")

@@ -10,7 +10,7 @@ from spacy_dpr.formats.corpora import mzprt
 from spacy_dpr.inference.conversations import predict
 from spacy_dpr.pipeline.scoring import Comparison
 from spacy_dpr.text.conversation import Conversation, Mark
-from spacy_dpr.text.labels import ABSTRACT
+from spacy_dpr.text.labels import ABSTRACT, base_label
 
 _FILES = {"subtitles": "Movie_Subtitle", "fiction": "Web_Fiction"}
 
@@ -30,8 +30,8 @@ def read_split(public: Path, split: str) -> dict[str, list[Conversation]]:
 
 
 def _concrete(marks: Iterable[Mark]) -> list[Mark]:
-    renamed = (mark._replace(label="它") if mark.label == "event" else mark for mark in marks)
-    return [mark for mark in renamed if mark.label not in ABSTRACT]
+    renamed = (mark._replace(label=mark.label.replace("event", "它")) for mark in marks)
+    return [mark for mark in renamed if base_label(mark.label) not in ABSTRACT]
 
 
 def concrete(comparison: Comparison) -> Comparison:

@@ -93,7 +93,7 @@ def record_lessons(
                 torch.cat([rows[::2, width:] for rows in readings]).float()
             )
         for transcript, rows, own in zip(transcripts, readings, marks, strict=True):
-            for mark in own:
+            for mark in (mark for mark in own if mark.label in labels):
                 for slot in np.flatnonzero(transcript.offsets == mark.offset).tolist():
                     blend = (1 - _TRUST) * rows[slot, :width].float().exp()
                     blend[labels.index(mark.label) + 1] += _TRUST

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from ..text.chinese import fold
 from ..text.conversation import Conversation, Mark, Utterance
+from ..text.labels import OPTIONAL
 from ..text.transcript import CLAUSE_ENDS
 
 CHANGES = ("same speaker", "speaker changes", "speakers unknown")
@@ -40,7 +41,11 @@ def _speaker_change(earlier: Utterance, later: Utterance) -> str:
 def count(conversations: Iterable[Conversation]) -> Statistics:
     counts = Statistics()
     for conversation in conversations:
-        for line in conversation.utterances:
+        lines = [
+            replace(line, marks=tuple(mark for mark in line.marks if mark.label not in OPTIONAL))
+            for line in conversation.utterances
+        ]
+        for line in lines:
             counts.utterances += 1
             counts.marks += len(line.marks)
             counts.utterance_initial += _opening(line) is not None
@@ -48,7 +53,7 @@ def count(conversations: Iterable[Conversation]) -> Statistics:
             counts.clause_initial += sum(
                 padded[at] in CLAUSE_ENDS and padded[at + 1] != " " for at, _, _ in line.marks
             )
-        for earlier, later in pairwise(conversation.utterances):
+        for earlier, later in pairwise(lines):
             if (first := _opening(earlier)) and (second := _opening(later)):
                 counts.pairs[_speaker_change(earlier, later)][first.label, second.label] += 1
     return counts

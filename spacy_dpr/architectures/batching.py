@@ -161,7 +161,7 @@ def group_by_length(
         padded = len(group) * group[0].length if group else 0
         if group and (
             padded + group[0].length > budget
-            or (evenly and padded > budget / 4 and item.length < 0.7 * group[0].length)
+            or (evenly and padded > budget / 8 and item.length < 0.8 * group[0].length)
         ):
             yield group
             group = []

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..text.chinese import has_chinese
 from ..text.conversation import Conversation, Mark, Utterance, speaker_prefix
-from ..text.labels import LABELS, UNNAMED
+from ..text.labels import LABELS, OPTIONAL, UNNAMED, base_label
 from .textfile import read_text
 
 SEPARATOR = "[doc]"
@@ -43,8 +43,8 @@ def parse_text(marked: str) -> tuple[str, tuple[Mark, ...]]:
 
 
 def _checked_label(written: str) -> str:
-    label = written.replace("們", "们").replace("您", "你").replace("妳", "你")
-    if label not in LABELS and label != UNNAMED:
+    label = written.replace("們", "们").replace("您", "你").replace("妳", "你").replace("？", "?")
+    if base_label(label) not in LABELS and label != UNNAMED:
         raise InputError(f"unknown label <{written}>; if it is text, write \\<{written}>")
     return label
 
@@ -88,7 +88,7 @@ def parse(content: str, place: str) -> Iterator[Conversation]:
                 and has_chinese(speaker)
             ):
                 speaker, marked = "", speaker  # a stray tab, not a speaker who says nothing
-            elif any(f"<{label}>" in speaker for label in LABELS):
+            elif any(f"<{label}>" in speaker for label in (*LABELS, *OPTIONAL)):
                 raise InputError("a mark stands before the tab, in the speaker's name")
             text, marks = parse_text(marked.strip())
         except InputError as error:

@@ -5,12 +5,21 @@ from torch import Tensor, nn
 
 from .base import Network, full_precision
 from .forest import Forest
-from .gcrf import GCRF
+from .gcrf import FORBIDDEN, GCRF
 
 #: Three kinds of speaker change, for a slot before a token and for one after it.
 SLOT_KINDS = 6
 #: The MLP takes this many slots at once, so that its states stay in a CPU's cache.
 _CHUNK = 1024
+
+
+def _naming_likelihood(emissions: Tensor, allowed: Tensor) -> Tensor:
+    """Return the log probability of the gold's labels, given that something is dropped there.
+
+    An optional mark teaches through this term alone, since "no pronoun" satisfies the GCRF there.
+    """
+    named = emissions[:, 1:].log_softmax(-1).masked_fill(~allowed[:, 1:], FORBIDDEN)
+    return (named.logsumexp(-1) * allowed[:, 1:].any(-1)).sum()
 
 
 class Head(Network):
@@ -43,7 +52,8 @@ class Head(Network):
             parts = map(self.emissions, vectors.split(_CHUNK), kinds.split(_CHUNK))
             emissions = torch.cat(list(parts))
             if allowed is not None:
-                return -self.gcrf.log_likelihood(emissions, forest, allowed=allowed).sum()[None]
+                likelihood = self.gcrf.log_likelihood(emissions, forest, allowed=allowed).sum()
+                return -(likelihood + _naming_likelihood(emissions, allowed))[None]
             with torch.inference_mode():  # its many small steps then cost less
                 log_marginals = self.gcrf.log_marginals(emissions, forest)
             marginals = log_marginals.exp()

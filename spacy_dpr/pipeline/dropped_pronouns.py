@@ -17,7 +17,7 @@ from ..architectures.batching import RUNTIMES, Batch, Item
 from ..architectures.model import Request, add_output, cut_windows, plan_batches
 from ..errors import InputError
 from ..text.conversation import Mark
-from ..text.labels import LABELS, UNNAMED
+from ..text.labels import LABELS, UNNAMED, base_label
 from . import scoring, serialization
 from .base import SavedPipe
 from .decoding import choose_marks
@@ -163,7 +163,7 @@ class DroppedPronouns(SavedPipe):
         for example in get_examples() if corpus is None else corpus(nlp):
             docs.append(example.predicted)
             if gold := example_gold(example):
-                found.update(mark.label for mark in gold.marks)
+                found.update(base_label(mark.label) for mark in gold.marks)
         if source is not None:
             self._load_folder(serialization.source_folder(source, self.name))
             for label in sorted(found - {UNNAMED}):

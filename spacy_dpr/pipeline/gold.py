@@ -12,12 +12,13 @@ from spacy.vocab import Vocab
 
 from ..errors import InputError
 from ..text.conversation import Conversation, Mark, Supervision, Utterance, flatten
-from ..text.labels import UNNAMED
+from ..text.labels import OPTIONAL, UNNAMED, base_label
 from ..text.transcript import Ints
 from .docs import text_of, token_edges, turns_of
 
 GOLD_KEY = "dropped_pronouns"
-CORPUS_FORMAT = 1
+#: Format 2 adds optional marks. A Doc that has none is still written as format 1.
+CORPUS_FORMAT = 2
 _AFTER = "after"
 
 
@@ -38,8 +39,9 @@ def to_gold_doc(vocab: Vocab, conversation: Conversation) -> Doc:
         if after and not text[max(offset - 1, 0) : offset].strip():
             raise InputError(f"the mark <{label}> at offset {offset} touches no word")
         token = int(starts.searchsorted(offset)) - after
-        spans.append(Span(doc, token, token + 1, label, kb_id=_AFTER * after))
-    attrs = {"format": CORPUS_FORMAT, "supervision": conversation.supervision}
+        spans.append(Span(doc, token, token + 1, label, kb_id=_AFTER if after else ""))
+    version = CORPUS_FORMAT if any(mark.label in OPTIONAL for mark in marks) else 1
+    attrs = {"format": version, "supervision": conversation.supervision}
     doc.spans[GOLD_KEY] = SpanGroup(doc, name=GOLD_KEY, attrs=attrs, spans=spans)
     return doc
 
@@ -96,22 +98,25 @@ def to_conversation(doc: Doc, gold: Gold) -> Conversation:
 def allowed_labels(gold: Gold, offsets: Ints, labels: Sequence[str]) -> np.ndarray:
     """Return [slots, 1 + labels]: the labels that agree with the gold. Label 0 is "no pronoun".
 
-    A mark inside a token is allowed, but not required, at the slots on both sides of it.
+    An optional mark allows its label or none. So does a mark inside a token, at the slots on both
+    sides of it.
     """
     allowed = np.full((len(offsets), len(labels) + 1), gold.supervision != "complete")
     allowed[:, 0] = True
     columns = {label: slice(index, index + 1) for index, label in enumerate(labels, 1)}
     columns[UNNAMED] = slice(1, None)
-    required = []
-    for offset, label, _ in gold.marks:
+    exact = []
+    for mark in gold.marks:
+        label = base_label(mark.label)
         if label not in columns:
             raise InputError(f"the model has no label {label!r}; it has {' '.join(labels)}")
-        slot = int(offsets.searchsorted(offset))
-        if slot < len(offsets) and offsets[slot] == offset:
-            required.append((slot, columns[label]))
+        slot = int(offsets.searchsorted(mark.offset))
+        if slot < len(offsets) and offsets[slot] == mark.offset:
+            exact.append((slot, columns[label], mark.label in OPTIONAL))
         else:
             allowed[max(slot - 1, 0) : slot + 1, columns[label]] = True
-    allowed[[slot for slot, _ in required]] = False
-    for slot, column in required:
+    allowed[[slot for slot, _, _ in exact]] = False
+    for slot, column, optional in exact:
         allowed[slot, column] = True
+        allowed[slot, 0] = optional
     return allowed

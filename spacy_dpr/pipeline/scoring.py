@@ -10,7 +10,7 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..text.conversation import Conversation, Mark
-from ..text.labels import UNNAMED
+from ..text.labels import OPTIONAL, UNNAMED, base_label
 from .extensions import get_dropped_pronouns
 from .gold import example_gold
 
@@ -25,9 +25,15 @@ class Tally:
         self.confusions: Counter[tuple[str | None, str | None]] = Counter()
 
     def add(self, gold: Iterable[Mark], predicted: Iterable[Mark]) -> None:
-        """Count one text. Gold with no named pronoun counts for place alone."""
+        """Count one text.
+
+        Gold with no named pronoun counts for place alone. An optional mark is never missed, and a
+        prediction that agrees with it is not counted.
+        """
         gold_at = {mark.offset: mark.label for mark in gold}
-        predicted_at = {mark.offset: mark.label for mark in predicted}
+        optional = {(at, base_label(label)) for at, label in gold_at.items() if label in OPTIONAL}
+        gold_at = {at: label for at, label in gold_at.items() if label not in OPTIONAL}
+        predicted_at = {mark.offset: mark.label for mark in predicted if mark[:2] not in optional}
         self.place.score_set(set(predicted_at), set(gold_at))
         for offset in gold_at | predicted_at:
             gold_label, predicted_label = gold_at.get(offset), predicted_at.get(offset)

@@ -8,9 +8,16 @@ LABELS = CONCRETE + ABSTRACT
 
 #: Gold whose place is known but whose pronoun is not.
 UNNAMED = "?"
+#: Gold such as `你?`: no pronoun is due, but that is who is meant.
+OPTIONAL = frozenset(f"{label}?" for label in LABELS)
 
 #: Matches a written pronoun or possessive in folded text.
 OVERT_PATTERN = "(?:[我你他她它咱]们|[我你她它您]|他(?!人|妈))的?"
+
+
+def base_label(label: str) -> str:
+    """Return a gold label without the question mark that makes it optional."""
+    return label[:-1] if label in OPTIONAL else label
 
 
 def overt_label(written: str) -> str:

@@ -202,3 +202,12 @@ def test_damaged_and_newer_files_are_refused(tmp_path, name, content, message):
 def test_bad_settings_are_refused_at_once(config):
     with pytest.raises(ValueError, match=next(iter(config))):
         spacy.blank("zh").add_pipe("dropped_pronouns", config=config)
+
+
+def test_an_optional_mark_teaches_who_is_meant():
+    nlp = new_pipeline(TINY)
+    fit(nlp, marked_examples(nlp, "<我>走了\n[doc]\n<你?>坐下\n[doc]\n<他?>睡吧"), steps=60)
+    with nlp.get_pipe("dropped_pronouns").using(threshold=0):
+        first = [nlp(text)._.dropped_pronouns[0] for text in ("坐下", "睡吧")]
+    assert [record.label for record in first] == ["你", "他"]
+    assert nlp.evaluate(marked_examples(nlp, "<我>走了"))["dpr_f"] == 1

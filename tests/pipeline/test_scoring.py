@@ -41,7 +41,7 @@ def test_unlabelled_and_partial_docs_are_not_scored():
 
 
 def test_gold_survives_a_plain_docbin():
-    conversations = list(marked.parse(MARKED + "[doc partial]\n<?>走\n[doc]\n嗯", "sample"))
+    conversations = list(marked.parse(MARKED + "[doc partial]\n<?>走<你?>\n[doc]\n嗯", "sample"))
     data = DocBin(docs=[to_gold_doc(NLP.vocab, each) for each in conversations]).to_bytes()
     docs = list(DocBin().from_bytes(data).get_docs(spacy.blank("zh").vocab))
     assert [to_conversation(doc, read_gold(doc)) for doc in docs] == conversations
@@ -50,7 +50,7 @@ def test_gold_survives_a_plain_docbin():
 
 def test_a_newer_corpus_format_is_refused():
     doc = to_gold_doc(NLP.vocab, Conversation((Utterance("走"),)))
-    doc.spans["dropped_pronouns"].attrs["format"] = 2
+    doc.spans["dropped_pronouns"].attrs["format"] = 3
     with pytest.raises(InputError, match="upgrade"):
         read_gold(doc)
 
@@ -59,3 +59,20 @@ def test_allowed_labels_for_exact_unnamed_and_misaligned_gold():
     gold = Gold([Mark(0, "我"), Mark(3, "你"), Mark(6, "?")], "complete")
     allowed = allowed_labels(gold, np.array([0, 2, 4, 6, 8]), ["我", "你"])
     assert allowed.astype(int).tolist() == [[0, 1, 0], [1, 0, 1], [1, 0, 1], [0, 1, 1], [1, 0, 0]]
+
+
+@pytest.mark.parametrize("supervision", ["complete", "partial"])
+def test_an_optional_mark_allows_its_label_or_none(supervision):
+    allowed = allowed_labels(Gold([Mark(0, "你?")], supervision), np.array([0]), ["我", "你"])
+    assert allowed.tolist() == [[True, False, True]]
+
+
+def test_an_optional_mark_counts_only_against_another_label():
+    tally = Tally()
+    tally.add([Mark(at, "你?") for at in range(3)], [Mark(0, "你"), Mark(1, "我")])
+    assert (tally.micro.tp, tally.micro.fp, tally.micro.fn) == (0, 1, 0)
+
+
+def test_only_optional_marks_need_the_newer_corpus_format():
+    docs = [marked_examples(NLP, text)[0].reference for text in ("<你>坐下", "<你？>坐下")]
+    assert [doc.spans["dropped_pronouns"].attrs["format"] for doc in docs] == [1, 2]
