@@ -14,7 +14,7 @@ class MissingDependencyError(RuntimeError):
 
 
 @contextmanager
-def located(place: str) -> Iterator[None]:
+def error_context(place: str) -> Iterator[None]:
     """Put a place, such as `file:line`, in front of the block's InputError."""
     try:
         yield

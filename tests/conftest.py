@@ -1,14 +1,34 @@
 import pytest
 import spacy
 from hypothesis import settings
-from support import TINY, fit, marked_examples, new_pipeline
+from support import STAND_IN, TINY, fit, marked_examples, model_config, new_pipeline
+
+from spacy_dpr.pipeline import serialization
+from spacy_dpr.text.labels import LABELS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def shipped():
+def stand_in_folder(tmp_path_factory):
+    nlp, folder = new_pipeline(TINY), tmp_path_factory.mktemp("weights")
+    pipe = nlp.get_pipe("dropped_pronouns")
+    for label in LABELS:
+        pipe.add_label(label)
+    fit(nlp, marked_examples(nlp, STAND_IN))
+    pipe.cfg.update(threshold=0.3, model=model_config(TINY))
+    pipe.to_disk(folder / "fast")
+    return folder
+
+
+@pytest.fixture
+def stand_in(stand_in_folder, monkeypatch):
+    """A default pipeline, with a tiny overfitted model in place of the shipped weights.
+
+    Tests of plumbing use it, so that new weights never change what they expect.
+    """
+    monkeypatch.setattr(serialization, "SHIPPED_FOLDER", stand_in_folder)
     nlp = spacy.blank("zh")
     nlp.add_pipe("dropped_pronouns")
     return nlp

@@ -69,13 +69,14 @@ def _flags(command, parser):
             for name, subparser in action.choices.items():
                 yield from _flags(f"{command} {name}", subparser)
             continue
-        for flag in action.option_strings or [action.dest]:
+        for flag in action.option_strings or [action.metavar or action.dest]:
             yield f"flag {command} {flag}"
             yield from (f"choice {command} {flag} {choice}" for choice in action.choices or ())
 
 
 def _commands():
     with patch.object(argparse.ArgumentParser, "parse_args", autospec=True) as parse:
+        parse.return_value = argparse.Namespace(function=lambda: None)
         main([])
     return _flags("spacy-dpr", parse.call_args.args[0])
 

@@ -41,6 +41,30 @@ CHAT = (
     "B\t看了，医生说得休息两周\nA\t那就别乱跑了\nB\t嗯，到楼下了给我打电话"
 )
 
+# What the stand-in for the shipped weights learns: lines as the tests of plumbing give them.
+STAND_IN = """\
+A\t<你>周末有空吗？<我>想约你去爬山
+B\t<我>去不了，前天<我>把脚崴了
+A\t<你>去医院看了吗？
+B\t<我>看了，医生说<我>得休息两周
+A\t那<你>就别乱跑了
+B\t嗯，<你>到楼下了给我打电话
+[doc]
+A\t<你>到哪儿了？
+B\t<我>刚下地铁
+[doc]
+A\t<你>到哪儿了？
+[doc]
+<你>到哪儿了？
+[doc]
+A\t<你>吃饭了吗
+B\t<你>吃饭了吗
+C\t<你>吃饭了吗
+[doc]
+嗯
+哈哈
+"""
+
 FAST = {"@architectures": "spacy_dpr.FastEncoder.v1", "width": 32, "depth": 1, "hidden": 32}
 TINY = FAST | {"pairs": 211, "mixed_precision": False}
 
@@ -95,3 +119,10 @@ def python(*args, executable=sys.executable, timeout=300, **kwargs):
 def script(name, *arguments):
     """Run one of scripts/ in this process, and return its exit status."""
     return importlib.import_module(f"scripts.{name}").main(list(map(str, arguments)))
+
+
+def shipped_output(text):
+    """Return what the real shipped weights make of a text, whatever that is."""
+    nlp = spacy.blank("zh")
+    nlp.add_pipe("dropped_pronouns").from_disk(ROOT / "spacy_dpr/weights/fast")
+    return nlp(text)._.restored_text

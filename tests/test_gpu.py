@@ -47,7 +47,7 @@ def test_labels_and_loss_agree_and_training_works(weights):
     assert found(nlp.from_bytes(saved)(CHAT))
 
 
-def test_the_gpu_id_option(tmp_path, capsys):
+def test_the_gpu_id_option(stand_in, tmp_path, capsys):
     (tmp_path / "a.txt").write_text("A\t到哪儿了？\n", encoding="utf-8")
     assert main(["annotate", str(tmp_path / "a.txt"), "--gpu-id", "0"]) == 0
     assert capsys.readouterr().out == "A\t你到哪儿了？\n"

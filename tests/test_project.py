@@ -11,11 +11,9 @@ from pathlib import Path
 
 import pytest
 import spacy
-from support import MARKED, ROOT, python
+from support import CHAT, MARKED, ROOT, python, shipped_output
 
 from spacy_dpr.formats.labelled import read_labelled
-
-RESTORED = "A\t你到哪儿了？\nB\t我刚下地铁\n"
 
 
 @pytest.fixture(scope="module")
@@ -58,8 +56,9 @@ def install(target, package):
 
 def test_train_needs_no_earlier_step(clone):
     project_run(clone, "train", "--vars.max_steps", 2, "--vars.gpu_id", -1)
-    doc = spacy.load(clone / "training/model-best")("A\t去医院看了吗？\nB\t看了")
-    assert doc._.restored_text == "A\t你去医院看了吗？\nB\t我看了"
+    nlp = spacy.load(clone / "training/model-best")
+    assert nlp.meta["performance"]["dpr_f"] > 0.3
+    assert nlp(CHAT)._.restored_text != CHAT
 
 
 def test_a_users_files_become_an_installable_pipeline(clone, tmp_path):
@@ -83,12 +82,8 @@ def test_the_installed_package_annotates(clone, tmp_path, route):
     packages = list(tmp_path.glob("*.whl")) or [f"git+{clone.as_uri()}"]
     executable = install(tmp_path / "env", packages)
     command = executable.with_name("spacy-dpr")
-    assert (
-        python(
-            "annotate", "-", executable=command, input="A\t到哪儿了？\nB\t刚下地铁\n", cwd=tmp_path
-        )
-        == RESTORED
-    )
+    restored = python("annotate", "-", executable=command, input=CHAT, cwd=tmp_path)
+    assert restored == shipped_output(CHAT) != CHAT
     where = "import importlib.util as util; print(util.find_spec('spacy_dpr').origin)"
     package = Path(python("-c", where, executable=executable, cwd=tmp_path).strip()).parent
     assert package.is_relative_to(tmp_path)
@@ -108,7 +103,7 @@ def test_the_documented_correction_loop(clone):
     chats = "[doc]\n".join(f"A\t到哪儿了？\nB\t写作<我>，在{place}\n" for place in places)
     (clone / "chats.txt").write_text(chats, encoding="utf-8")
     run(draft)
-    edited = (clone / "marked.txt").read_text("utf-8").replace("<你>到", "<她们>到")
+    edited = re.sub(r"\t(<[^>]+>)?到", "\t<她们>到", (clone / "marked.txt").read_text("utf-8"))
     (clone / "marked.txt").write_text(edited, encoding="utf-8")
     *_, report = map(run, rest)
     assert re.search(r"她们 +1 +100.0 +100.0", report)

@@ -57,9 +57,9 @@ def test_a_pickled_pipeline_keeps_its_runtime():
     assert int8 != scores(nlp(EXPECTED["text"])) == pytest.approx(int8, abs=0.02)
 
 
-def test_a_pipeline_pickled_before_its_first_use_loads_the_shipped_weights(shipped):
+def test_a_pipeline_pickled_before_its_first_use_loads_the_shipped_weights(stand_in):
     text = EXPECTED["text"]
-    assert unpickle("pipeline-unused")(text)._.dropped_pronouns == shipped(text)._.dropped_pronouns
+    assert unpickle("pipeline-unused")(text)._.dropped_pronouns == stand_in(text)._.dropped_pronouns
 
 
 def test_a_pickled_translation_pipeline_predicts():

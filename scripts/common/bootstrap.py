@@ -27,7 +27,7 @@ def resampled_scores(tallies: Sequence[Tally], times: np.ndarray) -> dict[str, n
     labels = sorted({label for tally in tallies for label in tally.by_label})
     scores = [[tally.place, *(tally.by_label.get(label) for label in labels)] for tally in tallies]
     counts = [
-        [(each.tp, each.fp, each.fn) if each is not None else (0, 0, 0) for each in row]
+        [(score.tp, score.fp, score.fn) if score is not None else (0, 0, 0) for score in row]
         for row in scores
     ]
     totals = np.tensordot(times.astype(float), np.array(counts), 1)

@@ -152,7 +152,7 @@ def read_csrl(folder: Path) -> Iterator[Dialogue]:
             ]
 
 
-READERS: dict[str, Callable[[Path], Iterator[Dialogue]]] = {
+CORPORA: dict[str, Callable[[Path], Iterator[Dialogue]]] = {
     "cped": read_cped,
     "crosswoz": read_crosswoz,
     "csrl": read_csrl,
@@ -166,7 +166,7 @@ READERS: dict[str, Callable[[Path], Iterator[Dialogue]]] = {
 
 def read_public(name: str, root: Path) -> Iterator[Dialogue]:
     """Yield the dialogues of one corpus under the folder that the fetch step fills."""
-    for dialogue in READERS[name](root / name):
+    for dialogue in CORPORA[name](root / name):
         if spoken := [line for line in dialogue if line.text]:
             yield spoken
 

@@ -4,13 +4,11 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from pathlib import Path
 
-from spacy_dpr.cli.common import with_arguments
-
 
 def script_parser(function: Callable[..., None]) -> ArgumentParser:
     """Return a parser whose arguments `dispatch` passes to the function by name."""
     parser = ArgumentParser(function.__name__, description=function.__doc__, allow_abbrev=False)
-    parser.set_defaults(function=with_arguments(function))
+    parser.set_defaults(function=function)
     return parser
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from thinc.api import Config
 
 from spacy_dpr.formats.atomic import write_bytes
+from spacy_dpr.training.checkpoint import Checkpoint
 from spacy_dpr.training.resume import fingerprint_of, train_resumably
 
 #: The file that marks a finished run, and holds its fingerprint.
@@ -14,11 +15,11 @@ FINISHED = "finished"
 
 def train_unless_finished(config: Config, output: Path, *, gpu_id: int = -1) -> None:
     """Train, unless `output` holds a finished run with this config and data."""
-    run, mark = fingerprint_of(config).encode(), output / FINISHED
-    if mark.exists() and mark.read_bytes() == run:
+    finished = Checkpoint(output / FINISHED, fingerprint_of(config))
+    if finished.is_current:
         return
     print(f"Training {output}", file=sys.stderr)
-    mark.unlink(missing_ok=True)
+    finished.remove()
     write_bytes(output / "config.cfg", config.to_bytes(interpolate=False))
     train_resumably(output / "config.cfg", output, overrides={}, gpu_id=gpu_id)
-    write_bytes(mark, run)
+    finished.save()

@@ -65,8 +65,12 @@ def _german(public: Path) -> Iterator[Document]:
 
 def _reversed(document: Document) -> Document:
     sentences = (
-        Sentence(each.target, each.source, tuple(sorted(link[::-1] for link in each.alignments)))
-        for each in document.sentences
+        Sentence(
+            sentence.target,
+            sentence.source,
+            tuple(sorted(link[::-1] for link in sentence.alignments)),
+        )
+        for sentence in document.sentences
     )
     return Document(tuple(sentences), document.id)
 
@@ -78,11 +82,22 @@ def hold_out(documents: Sequence[Document]) -> dict[str, list[Document]]:
         draw = int(hashlib.sha256(str(document.id).encode()).hexdigest()[:8], 16) / 16**8
         name = next((name for name, limit in _HELD_OUT.items() if draw < limit), "train")
         splits[name].append(document)
-    held = {each.source for name in _HELD_OUT for own in splits[name] for each in own.sentences}
+    held = {
+        sentence.source
+        for name in _HELD_OUT
+        for document in splits[name]
+        for sentence in document.sentences
+    }
     splits["train"] = [
         Document(kept, id_)
         for sentences, id_ in splits["train"]
-        if (kept := tuple(each for each in sentences if not (each.classes and each.source in held)))
+        if (
+            kept := tuple(
+                sentence
+                for sentence in sentences
+                if not (sentence.classes and sentence.source in held)
+            )
+        )
     ]
     return splits
 

@@ -7,26 +7,30 @@ import srsly
 
 from scripts.common.running import add_paths, script_parser
 from scripts.common.runs import FINISHED
-from scripts.crosslingual.systems import SYSTEMS
+from scripts.crosslingual.systems import VARIANTS
 from spacy_dpr.cli.common import add_gpu_option, dispatch, markdown_table, write_output
-from spacy_dpr.crosslingual.component import component_of
+from spacy_dpr.crosslingual.component import translation_component_of
 from spacy_dpr.crosslingual.docs import read_documents, write_documents
 from spacy_dpr.crosslingual.pairs import NAME, PAIRS, Pair
 from spacy_dpr.crosslingual.scoring import Confusions
 from spacy_dpr.errors import InputError
 from spacy_dpr.pipeline.loading import load_saved, use_gpu
+from spacy_dpr.training.checkpoint import Checkpoint, fingerprint
 
 
 def _tested(folder: Path, test: Path, pair: Pair) -> Confusions:
-    """The predictions are kept, and made again only after new training or a new test set."""
+    """Score a system. Its predictions are kept until it or the test set changes."""
     gold, kept = read_documents(test, pair), folder / "test-predictions.tsv"
-    newest = max(path.stat().st_mtime_ns for path in (test, folder / FINISHED))
-    if not kept.exists() or kept.stat().st_mtime_ns < newest:
-        write_documents(kept, component_of(load_saved(folder / "model-best")).label(gold), pair)
+    tested = Checkpoint(folder / "tested", fingerprint(test, folder / "model-best"))
+    if not (tested.is_current and kept.exists()):
+        write_documents(
+            kept, translation_component_of(load_saved(folder / "model-best")).label(gold), pair
+        )
+        tested.save()
     confusions = Confusions(pair)
     gold_sentences, predicted = (
-        [sentence for document in own for sentence in document.sentences]
-        for own in (gold, read_documents(kept, pair))
+        [sentence for document in documents for sentence in document.sentences]
+        for documents in (gold, read_documents(kept, pair))
     )
     for one, other in zip(gold_sentences, predicted, strict=True):
         if one.classes:
@@ -39,7 +43,7 @@ def crosslingual_evaluate(corpus: Path, trained: Path, output: Path, gpu_id: int
     use_gpu(gpu_id)
     rows = []
     for pair in PAIRS.values():
-        for system in SYSTEMS:
+        for system in VARIANTS:
             folder = trained / pair.name / system
             if (folder / FINISHED).exists():
                 test = _tested(folder, corpus / pair.name / "test.spacy", pair)
@@ -47,7 +51,9 @@ def crosslingual_evaluate(corpus: Path, trained: Path, output: Path, gpu_id: int
                 dev = srsly.read_json(folder / "model-best" / "meta.json")["performance"]
                 sizes = [f"{count:,}" for count in (trained_on, test.counts.total())]
                 scores = [dev["pronoun_macro_recall"] or 0, test.macro_recall, test.accuracy]
-                rows.append([pair.name, system, *sizes, *(f"{100 * each:.2f}" for each in scores)])
+                rows.append(
+                    [pair.name, system, *sizes, *(f"{100 * score:.2f}" for score in scores)]
+                )
     if not rows:
         raise InputError(f"{trained}: not trained yet; run `spacy project run crosslingual-train`")
     header = ["Pair", "System", "Training examples", "Test examples"]

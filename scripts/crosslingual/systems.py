@@ -11,7 +11,7 @@ from spacy_dpr.errors import InputError
 
 _MODEL = f"components.{NAME}.model"
 #: Each system's config, and what it overrides there.
-SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
+VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "pretrained": ("pretrained", {}),
     "gru": ("gru", {}),
     "gru-unweighted": ("gru", {f"components.{NAME}.balance": "none"}),
@@ -26,9 +26,9 @@ SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def configure(system: str, configs: Path, pair: str, corpus: Path) -> Config:
     """corpus: A folder with train.spacy and dev.spacy."""
-    if system not in SYSTEMS:
-        raise InputError(f"expected a system of {', '.join(SYSTEMS)}, got {system!r}")
-    name, changes = SYSTEMS[system]
+    if system not in VARIANTS:
+        raise InputError(f"expected a system of {', '.join(VARIANTS)}, got {system!r}")
+    name, changes = VARIANTS[system]
     paths = {f"paths.{split}": str(corpus / f"{split}.spacy") for split in ("train", "dev")}
     overrides = {"vars.pair": pair, **paths, **changes}
     return load_config(configs / f"crosslingual-{name}.cfg", overrides=overrides, interpolate=False)

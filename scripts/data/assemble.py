@@ -15,8 +15,10 @@ from spacy_dpr.training.split import DEV_SHARE, hold_out, split_hash
 def subset(conversations: Sequence[Conversation], lines: int) -> list[Conversation]:
     """Return a stable random sample of whole conversations with about this many utterances."""
     ordered = sorted(conversations, key=split_hash)
-    totals = accumulate(len(each.utterances) for each in ordered)
-    return [each for each, total in zip(ordered, totals, strict=True) if total <= lines]
+    totals = accumulate(len(conversation.utterances) for conversation in ordered)
+    return [
+        conversation for conversation, total in zip(ordered, totals, strict=True) if total <= lines
+    ]
 
 
 def assemble(original: Path, labels: Path, public: Path, output: Path, subsets: list[int]) -> None:

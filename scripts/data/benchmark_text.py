@@ -20,8 +20,10 @@ def benchmark_text(public: Path, output: Path) -> None:
     for name in _CORPORA:
         dialogues = sorted(map(unlabelled, read_public(name, public)), key=split_hash)
         sample = dialogues[:_BENCHMARK_DIALOGUES]
-        placed += zip(accumulate(each.size for each in sample), sample, strict=True)
-    texts = (flatten(each)[0] for _, each in sorted(placed, key=lambda pair: pair[0]))
+        placed += zip(accumulate(conversation.size for conversation in sample), sample, strict=True)
+    texts = (
+        flatten(conversation)[0] for _, conversation in sorted(placed, key=lambda pair: pair[0])
+    )
     write_output(output, (f"{text}\n[doc]\n" for text in texts))
 
 

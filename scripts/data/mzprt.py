@@ -6,7 +6,7 @@ from pathlib import Path
 from scripts.common.mzprt_eval import read_split
 from scripts.common.running import add_paths, script_parser
 from spacy_dpr.cli.common import dispatch, save_split
-from spacy_dpr.formats.corpora.tokens import settled
+from spacy_dpr.formats.corpora.tokens import make_utterance
 from spacy_dpr.text.labels import CONCRETE
 from spacy_dpr.training.split import hold_out
 
@@ -14,12 +14,14 @@ from spacy_dpr.training.split import hold_out
 def research_data(public: Path, output: Path) -> None:
     """Convert mZPRT's development split, without the labels that the shipped weights lack."""
     conversations = [
-        each.with_utterances(
-            settled(line.text, (mark[:2] for mark in line.marks if mark.label in CONCRETE), "mZPRT")
-            for line in each.utterances
+        conversation.with_utterances(
+            make_utterance(
+                line.text, (mark[:2] for mark in line.marks if mark.label in CONCRETE), "mZPRT"
+            )
+            for line in conversation.utterances
         )
         for domain in read_split(public, "dev").values()
-        for each in domain
+        for conversation in domain
     ]
     save_split(output, *hold_out(conversations, 0.15))
 

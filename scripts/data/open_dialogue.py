@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from scripts.common.label_tables import read_label_table
-from scripts.common.public_corpora import READERS, read_public, unlabelled
+from scripts.common.public_corpora import CORPORA, read_public, unlabelled
 from scripts.common.running import add_paths, script_parser
 from spacy_dpr.cli.common import dispatch, save
 from spacy_dpr.training.projection import project_conversations
@@ -14,8 +14,10 @@ def open_dialogue(labels: Path, public: Path, output: Path) -> None:
     """Gather the public dialogue that has no labels, projecting pronouns where it has English."""
     labelled = {key for table in labels.glob("*.tsv") for key in read_label_table(table)}
     conversations = []
-    for name in READERS:
-        dialogues = [each for each in read_public(name, public) if each[0].id not in labelled]
+    for name in CORPORA:
+        dialogues = [
+            dialogue for dialogue in read_public(name, public) if dialogue[0].id not in labelled
+        ]
         found = list(map(unlabelled, dialogues))
         english = [line.english for dialogue in dialogues for line in dialogue]
         conversations += project_conversations(found, english) if any(english) else found

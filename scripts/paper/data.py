@@ -16,7 +16,11 @@ def paper_data(corpus: Path, output: Path) -> None:
     """Hold a test set out of a training split."""
     conversations = read_labelled(corpus / "train.spacy")
     for name, held_out in (("train", False), ("test", True)):
-        kept = [each for each in conversations if (split_hash(each) < _TEST_HASH) == held_out]
+        kept = [
+            conversation
+            for conversation in conversations
+            if (split_hash(conversation) < _TEST_HASH) == held_out
+        ]
         save(output / f"{name}.spacy", kept)
     save(output / "dev.spacy", read_labelled(corpus / "dev.spacy"))
 

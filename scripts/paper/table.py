@@ -29,11 +29,11 @@ _TESTED = {"dpr_weighted_f": "weighted F", "dpr_f": "micro F"}
 
 
 def _tallies(nlp: Language, gold: list[Conversation]) -> _Tallies:
-    whole, each = Tally(), [Tally() for _ in gold]
-    for own, conversation, predicted in zip(each, gold, predict(nlp, gold), strict=True):
-        for tally in (whole, own):
+    whole, tallies = Tally(), [Tally() for _ in gold]
+    for single, conversation, predicted in zip(tallies, gold, predict(nlp, gold), strict=True):
+        for tally in (whole, single):
             tally.add(flatten(conversation)[1], flatten(predicted)[1])
-    return whole, each
+    return whole, tallies
 
 
 def _table(results: dict[str, _Tallies]) -> Iterator[str]:
@@ -42,17 +42,20 @@ def _table(results: dict[str, _Tallies]) -> Iterator[str]:
     tested = _TESTED if named else {"dpr_place_f": "place F"}
     rows = []
     for name, system in SYSTEMS.items():
-        whole, each = results[name]
+        whole, tallies = results[name]
         scores = whole.scores()
         keys = ("weighted_p", "weighted_r", "weighted_f", "f", "place_f")
         row: list[object] = [system.title, *(float(scores[f"dpr_{key}"]) for key in keys)]
         if system.against:
-            gains = (gain(each, results[system.against][1], key) for key in tested)
+            gains = (gain(tallies, results[system.against][1], key) for key in tested)
             row.append(SYSTEMS[system.against].title)
-            row += ["{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * x for x in own)) for own in gains]
+            row += [
+                "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * x for x in bounds))
+                for bounds in gains
+            ]
         rows.append(row + [""] * (7 + len(tested) - len(row)))
     header = ["System", "Weighted P", "Weighted R", "Weighted F", "Micro F", "Place F", "Against"]
-    return markdown_table([*header, *(f"Gain in {each}" for each in tested.values())], rows)
+    return markdown_table([*header, *(f"Gain in {measure}" for measure in tested.values())], rows)
 
 
 def paper_table(corpus: Path, trained: Path, output: Path, gpu_id: int) -> None:

@@ -16,38 +16,40 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from scripts.common.running import script_parser
-from scripts.weights.teach import FEATURES, Lesson, read_lessons
-from spacy_dpr.architectures.batching import Batch, Item, group_by_length
-from spacy_dpr.architectures.model import cut_windows, head_of
+from scripts.weights.teach import FEATURES, TeacherOutput, read_teacher_outputs
+from spacy_dpr.architectures.batching import Batch, DocWindow, group_by_length
+from spacy_dpr.architectures.model import head_of
+from spacy_dpr.architectures.plan import InferencePlan
+from spacy_dpr.architectures.spec import spec_of
 from spacy_dpr.architectures.torch_layer import device_of, has_native_bfloat16, network_of
 from spacy_dpr.cli.common import add_training_arguments, dispatch
 from spacy_dpr.errors import InputError
-from spacy_dpr.formats.atomic import replacing
+from spacy_dpr.formats.atomic import atomic_path
 from spacy_dpr.pipeline.dropped_pronouns import DroppedPronouns
 from spacy_dpr.pipeline.loading import component_of, load_pipeline, use_gpu
 from spacy_dpr.training.resume import config_overrides
 
 
 @dataclass(frozen=True)
-class Recipe:
+class DistillationConfig:
     steps: int
     #: Padded positions in a step.
     batch: int = 2560
     learn_rate: float = 0.003
     dropout: float = 0.06
     no_speakers: float = 0.3
-    #: Softened scores say who the subject is even where the teacher would insert no one.
+    #: Distillation temperature. Softened scores say who is meant even where no mark is due.
     temperature: float = 2.5
     #: The weight of matching the teacher's states.
     features: float = 0.3
 
 
-def _without_speakers(item: Item) -> Item:
+def _without_speakers(item: DocWindow) -> DocWindow:
     silent = np.zeros_like(item.transcript.speakers)
     return item._replace(transcript=replace(item.transcript, speakers=silent))
 
 
-def _batches(items: list[Item], recipe: Recipe) -> Iterator[Batch]:
+def _batches(items: list[DocWindow], recipe: DistillationConfig) -> Iterator[Batch]:
     for epoch in count():
         rng = random.Random(epoch)
         groups = list(group_by_length(rng.sample(items, len(items)), recipe.batch))
@@ -63,12 +65,17 @@ def _batches(items: list[Item], recipe: Recipe) -> Iterator[Batch]:
 
 
 def _divergence(student: Tensor, teacher: Tensor, temperature: float) -> Tensor:
-    found, wanted = ((scores / temperature).log_softmax(-1) for scores in (student, teacher))
-    return temperature * functional.kl_div(found, wanted, log_target=True, reduction="batchmean")
+    predicted, target = ((scores / temperature).log_softmax(-1) for scores in (student, teacher))
+    return temperature * functional.kl_div(
+        predicted, target, log_target=True, reduction="batchmean"
+    )
 
 
 def distil(
-    student: DroppedPronouns, lessons: Sequence[Lesson], recipe: Recipe, checkpoint: Path
+    student: DroppedPronouns,
+    lessons: Sequence[TeacherOutput],
+    recipe: DistillationConfig,
+    checkpoint: Path,
 ) -> None:
     """Fit the student's encoder and MLP to the lessons, going on from `checkpoint` if it exists."""
     layer = student.model.get_ref("encoder")
@@ -78,8 +85,12 @@ def distil(
     modules = nn.ModuleList([encoder, head, probe]).train()
     encoder.dropout.p, head.dropout.p = recipe.dropout, 0.0
 
-    matrices = [each.weight for each in encoder.modules() if isinstance(each, nn.Linear)]
-    others = [each for each in modules.parameters() if all(each is not one for one in matrices)]
+    matrices = [layer.weight for layer in encoder.modules() if isinstance(layer, nn.Linear)]
+    others = [
+        parameter
+        for parameter in modules.parameters()
+        if all(parameter is not one for one in matrices)
+    ]
     optimizers = [
         torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02, fused=True),
@@ -91,24 +102,26 @@ def distil(
         for part, state in zip(stateful, states, strict=True):
             part.load_state_dict(state)
 
-    items = cut_windows(student.model, {i: lesson.transcript for i, lesson in enumerate(lessons)})
+    items = InferencePlan.of(student.model).windows(
+        {i: lesson.transcript for i, lesson in enumerate(lessons)}
+    )
     batches = islice(_batches(items, recipe), done, recipe.steps)
     progress = tqdm(batches, initial=done, total=recipe.steps, mininterval=10)
     for step, batch in enumerate(progress, done + 1):
         ranges = list(zip(batch.items, batch.slot_ranges, strict=True))
-        wanted = torch.cat([lessons[item.doc].emissions[slots] for item, slots in ranges])
+        targets = torch.cat([lessons[item.doc].emissions[slots] for item, slots in ranges])
         features = torch.cat([lessons[item.doc].features[slots] for item, slots in ranges])
-        wanted, features = wanted.to(device).float(), features.to(device).float()
-        rows = batch.rows(device, causal_share=layer.attrs["options"].causal_share)
+        targets, features = targets.to(device).float(), features.to(device).float()
+        rows = batch.rows(device, causal_share=spec_of(layer).causal_share)
         with torch.autocast(device.type, torch.bfloat16, enabled=has_native_bfloat16(device)):
             vectors = encoder(rows).float()
         emissions = head.emissions(vectors, batch.slot_kinds(device))
         # The teacher's states matter less and less, and its labels as much as ever.
         remaining = 1 - (step - 1) / recipe.steps
-        divergence = _divergence(emissions, wanted, 1.0)
+        divergence = _divergence(emissions, targets, 1.0)
         loss = (
             divergence
-            + _divergence(emissions, wanted, recipe.temperature)
+            + _divergence(emissions, targets, recipe.temperature)
             + recipe.features * remaining * functional.mse_loss(probe(vectors), features)
         )
         loss.backward()
@@ -119,7 +132,7 @@ def distil(
             optimizer.zero_grad()
         progress.set_postfix(divergence=f"{divergence.item():.4f}", refresh=False)
         if step % 250 == 0 or step == recipe.steps:
-            with replacing(checkpoint) as temporary:
+            with atomic_path(checkpoint) as temporary:
                 torch.save((step, [part.state_dict() for part in stateful]), temporary)
 
 
@@ -144,15 +157,17 @@ def distil_student(
     if extra := set(student.labels) - set(teacher.labels):
         raise InputError(f"{corpus}: has labels that the teacher lacks: {' '.join(extra)}")
     student.cfg["labels"] = list(teacher.labels)  # a fine-tuned teacher has its newest ones last
-    teacher_head, student_head = (network_of(head_of(each.model)) for each in (teacher, student))
+    teacher_head, student_head = (
+        network_of(head_of(component.model)) for component in (teacher, student)
+    )
     student_head.gcrf.load_state_dict(teacher_head.gcrf.state_dict())
 
-    recipe = Recipe(steps=steps, features=features)
+    recipe = DistillationConfig(steps=steps, features=features)
     run = repr((recipe, filled.to_str(), sorted(path.name for path in lessons.glob("*.pt"))))
     checkpoint = output.with_name(
         f"{output.name}-{hashlib.sha256(run.encode()).hexdigest()[:12]}.pt"
     )
-    distil(student, list(read_lessons(lessons)), recipe, checkpoint)
+    distil(student, list(read_teacher_outputs(lessons)), recipe, checkpoint)
     nlp.to_disk(output)
     checkpoint.unlink()
 
@@ -163,7 +178,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--teacher", dest="teacher_path", required=True)
     parser.add_argument("--lessons", type=Path, required=True)
     parser.add_argument("--steps", type=int, required=True)
-    parser.add_argument("--features", type=float, default=Recipe.features)
+    parser.add_argument("--features", type=float, default=DistillationConfig.features)
     return dispatch(parser, argv)
 
 

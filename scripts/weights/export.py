@@ -21,7 +21,12 @@ from spacy_dpr.training.threshold import THRESHOLDS, best_threshold
 
 def _trainable(model: Model) -> list[torch.nn.Parameter]:
     networks = (shim._model for layer in model.walk() for shim in layer.shims)
-    return [each for network in networks for each in network.parameters() if each.requires_grad]
+    return [
+        parameter
+        for network in networks
+        for parameter in network.parameters()
+        if parameter.requires_grad
+    ]
 
 
 def blend(model: Model, other: Model, share: float) -> None:

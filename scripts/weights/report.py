@@ -12,7 +12,7 @@ from scripts.common.mzprt_eval import compare, read_split
 from scripts.common.running import add_paths, script_parser
 from spacy_dpr.cli.common import dispatch, markdown_table, write_output
 from spacy_dpr.errors import require_extra
-from spacy_dpr.formats.atomic import replacing
+from spacy_dpr.formats.atomic import atomic_path
 from spacy_dpr.formats.labelled import read_labelled
 from spacy_dpr.pipeline.loading import component_of, load_pipeline
 from spacy_dpr.pipeline.scoring import Comparison
@@ -33,10 +33,10 @@ def _row(name: str, comparison: Comparison) -> list[object]:
 def _traditional(conversations: Sequence[Conversation]) -> list[Conversation]:
     converter = OpenCC("s2tw")  # character for character, so the offsets hold
     return [
-        each.with_utterances(
-            replace(line, text=converter.convert(line.text)) for line in each.utterances
+        conversation.with_utterances(
+            replace(line, text=converter.convert(line.text)) for line in conversation.utterances
         )
-        for each in conversations
+        for conversation in conversations
     ]
 
 
@@ -68,7 +68,7 @@ def _plot(curves: dict[str, Comparison], path: Path) -> None:
     axes.set(xlim=(0, 100), ylim=(0, 100), title="Precision and recall by threshold")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower left")
-    with replacing(path) as temporary:
+    with atomic_path(path) as temporary:
         figure.savefig(temporary, format="png", dpi=110)
 
 
@@ -90,7 +90,9 @@ def _tables(
     )
     curve = []
     for threshold in THRESHOLDS:
-        human, own = (each.above(threshold).tally().micro for each in (pooled, chat["As written"]))
+        human, own = (
+            comparison.above(threshold).tally().micro for comparison in (pooled, chat["As written"])
+        )
         curve.append([str(threshold), human.precision, human.recall, own.precision, own.recall])
     yield from markdown_table(["Threshold", "Human P", "Human R", "Chat P", "Chat R"], curve)
 

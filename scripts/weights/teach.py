@@ -13,27 +13,26 @@ from torch import Tensor
 from tqdm import tqdm
 
 from scripts.common.running import add_paths, script_parser
-from spacy_dpr.architectures.model import plan_batches
 from spacy_dpr.architectures.torch_layer import device_of, network_of
 from spacy_dpr.cli.common import add_gpu_option, dispatch
 from spacy_dpr.errors import InputError
-from spacy_dpr.formats.atomic import replacing
+from spacy_dpr.formats.atomic import atomic_path
 from spacy_dpr.formats.labelled import read_labelled
 from spacy_dpr.pipeline.dropped_pronouns import DroppedPronouns
 from spacy_dpr.pipeline.loading import component_of, load_pipeline, use_gpu
 from spacy_dpr.text.conversation import Conversation, find_turns, flatten
 from spacy_dpr.text.transcript import Transcript, transcribe
 from spacy_dpr.training.augmentation import Augmentation
-from spacy_dpr.training.reader import excerpts
+from spacy_dpr.training.reader import EXCERPT_SIZE, excerpts
 
 #: The teacher's states are kept as this many principal components.
 FEATURES = 128
 _SHARD = 512
 #: The weight of a mark that the text came with, against the teacher's opinion of that slot.
-_TRUST = 0.5
+_GOLD_WEIGHT = 0.5
 
 
-class Lesson(NamedTuple):
+class TeacherOutput(NamedTuple):
     transcript: Transcript
     #: [slots, 1 + labels] The teacher's emission scores, as log probabilities.
     emissions: Tensor
@@ -52,11 +51,11 @@ def _read(teacher: DroppedPronouns, transcripts: Sequence[Transcript]) -> list[T
     head, device = network_of(layer).eval(), device_of(layer)
     pieces: list[list[tuple[int, np.ndarray]]] = [[] for _ in transcripts]
     numbered = dict(enumerate(transcripts))
-    for batch in plan_batches(teacher.model, [], numbered, runtime=teacher.runtime):
+    for batch in teacher.plan().batches([], numbered):
         vectors = xp2torch(encoder.predict(batch), device=device)
         emissions = head.emissions(vectors, batch.slot_kinds(device))
         both = torch.cat([emissions, vectors], dim=1).half().cpu().numpy()
-        for item, core, rows in batch.cores(both):
+        for item, core, rows in batch.outputs(both):
             pieces[item.doc].append((core.start, rows))
     return [torch.cat([torch.from_numpy(rows) for _, rows in sorted(own)]) for own in pieces]
 
@@ -71,7 +70,7 @@ def _principal_directions(states: Tensor) -> Tensor:
     return torch.cat([scaled, -states.mean(0, keepdim=True) @ scaled])
 
 
-def record_lessons(
+def cache_teacher_outputs(
     teacher: DroppedPronouns, conversations: Sequence[Conversation], folder: Path
 ) -> None:
     """Save the teacher's reading of shuffled conversations. Finished shards are not redone."""
@@ -95,8 +94,8 @@ def record_lessons(
         for transcript, rows, own in zip(transcripts, readings, marks, strict=True):
             for mark in (mark for mark in own if mark.label in labels):
                 for slot in np.flatnonzero(transcript.offsets == mark.offset).tolist():
-                    blend = (1 - _TRUST) * rows[slot, :width].float().exp()
-                    blend[labels.index(mark.label) + 1] += _TRUST
+                    blend = (1 - _GOLD_WEIGHT) * rows[slot, :width].float().exp()
+                    blend[labels.index(mark.label) + 1] += _GOLD_WEIGHT
                     rows[slot, :width] = blend.clamp_min(1e-9).log()
         shard = {
             "texts": texts,
@@ -107,20 +106,20 @@ def record_lessons(
                 for rows in readings
             ],
         }
-        with replacing(shards[-1]) as temporary:
+        with atomic_path(shards[-1]) as temporary:
             torch.save(shard, temporary)
     for stale in set(folder.glob("*.pt")) - set(shards):
         stale.unlink()
 
 
-def read_lessons(folder: Path) -> Iterator[Lesson]:
+def read_teacher_outputs(folder: Path) -> Iterator[TeacherOutput]:
     paths = sorted(folder.glob("*.pt"))
     if not paths:
         raise InputError(f"{folder}: no lessons; run `spacy project run teach`")
     for path in paths:
         shard = torch.load(path, weights_only=True)
         transcripts = map(_by_character, shard["texts"])
-        yield from map(Lesson, transcripts, shard["emissions"], shard["features"])
+        yield from map(TeacherOutput, transcripts, shard["emissions"], shard["features"])
 
 
 def teach(output: Path, teacher: str, text: list[Path], gpu_id: int) -> None:
@@ -128,10 +127,12 @@ def teach(output: Path, teacher: str, text: list[Path], gpu_id: int) -> None:
     use_gpu(gpu_id)
     component = component_of(load_pipeline(teacher))
     rng, augmentation = random.Random(0), Augmentation(0.0, 0.15, 0.3)
-    conversations = [each for path in text for each in read_labelled(path)]
-    parts = [part for each in conversations for part in excerpts(each, 248, rng)]
+    conversations = [conversation for path in text for conversation in read_labelled(path)]
+    parts = [
+        part for conversation in conversations for part in excerpts(conversation, EXCERPT_SIZE, rng)
+    ]
     rng.shuffle(parts)
-    record_lessons(
+    cache_teacher_outputs(
         component, [augmentation.apply(part, rng, component.labels) for part in parts], output
     )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError, MissingDependencyError, require_extra
-from ..formats.atomic import replacing
+from ..formats.atomic import atomic_path
 
 _CELL_INCHES = 0.36
 
@@ -77,7 +77,7 @@ def save_heatmap(heat_map: HeatMap, output: Path, font: Path) -> None:
         else:
             inch = 1 / figure.get_figwidth()
             figure.colorbar(image, figure.add_axes((1 + 0.15 * inch, 0, 0.15 * inch, 1)))
-        with replacing(output) as temporary:
+        with atomic_path(output) as temporary:
             figure.savefig(
                 temporary, format=output.suffix[1:].lower(), dpi=100, bbox_inches="tight"
             )

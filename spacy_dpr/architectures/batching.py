@@ -10,38 +10,43 @@ import torch
 from spacy.tokens import Doc
 
 from ..graph import OPEN, SKIPPED
-from ..nn.base import Rows
+from ..nn.base import CharBatch
 from ..nn.forest import Forest
 from ..text.labels import CONCRETE
 from ..text.transcript import Ints, Transcript
-from ..text.windows import Stretch, Window
+from ..text.windows import CharRange, Window
 
 CHAINS = ("none", "horizontal", "both")
 RUNTIMES = ("onnx-int8", "onnx", "torch")
 
 
-class Item(NamedTuple):
+class DocWindow(NamedTuple):
     """A window, and the index of its Doc."""
 
     doc: int
     transcript: Transcript
     window: Window
 
-    def slots_in(self, stretch: Stretch) -> slice:
-        """Return the range of the transcript's slots that lie in a stretch."""
-        return slice(*self.transcript.slots.searchsorted(stretch).tolist())
+    def slots_in(self, span: CharRange) -> slice:
+        """Return the range of the transcript's slots that lie in a span."""
+        return slice(*self.transcript.slots.searchsorted(span).tolist())
+
+    @property
+    def has_slots(self) -> bool:
+        slots = self.slots_in(self.window.output_span)
+        return slots.stop > slots.start
 
     @property
     def length(self) -> int:
-        return self.window.seen.end - self.window.seen.start
+        return self.window.encoder_span.end - self.window.encoder_span.start
 
 
 @dataclass(frozen=True)
 class Batch:
-    """An encoder's input. It returns one vector for each slot of each `chained` stretch."""
+    """An encoder's input. It returns one vector for each slot of each `crf_span`."""
 
     docs: Sequence[Doc]
-    items: Sequence[Item]
+    items: Sequence[DocWindow]
     #: Whether later turns are hidden.
     causal: bool = False
     #: What a character encoder predicts with on a CPU.
@@ -49,7 +54,7 @@ class Batch:
 
     @cached_property
     def slot_ranges(self) -> list[slice]:
-        return [item.slots_in(item.window.chained) for item in self.items]
+        return [item.slots_in(item.window.crf_span) for item in self.items]
 
     @cached_property
     def positions(self) -> list[Ints]:
@@ -63,14 +68,16 @@ class Batch:
         codes, turns, speakers, changes = np.zeros((4, *shape), dtype=np.int64)
         slots = []
         for row, (item, positions) in enumerate(zip(self.items, self.positions, strict=True)):
-            seen, transcript = slice(*item.window.seen), item.transcript
-            codes[row, : item.length] = transcript.codes[seen]
-            turn = transcript.turns[seen] - transcript.turns[seen.start]
+            encoder_span, transcript = slice(*item.window.encoder_span), item.transcript
+            codes[row, : item.length] = transcript.codes[encoder_span]
+            turn = transcript.turns[encoder_span] - transcript.turns[encoder_span.start]
             turns[row, : item.length], turns[row, item.length :] = turn, turn[-1]
-            slots.append(positions + (row * shape[1] - seen.start))
-            if transcript.speakers[seen].any():
-                by_turn = transcript.speakers[seen][turn.searchsorted(np.arange(turn[-1] + 1))]
-                numbers, changed = _anonymous(by_turn)
+            slots.append(positions + (row * shape[1] - encoder_span.start))
+            if transcript.speakers[encoder_span].any():
+                by_turn = transcript.speakers[encoder_span][
+                    turn.searchsorted(np.arange(turn[-1] + 1))
+                ]
+                numbers, changed = _renumber_speakers(by_turn)
                 speakers[row, : item.length] = numbers[turn]
                 changes[row, : item.length] = changed[turn]
         return codes, turns, speakers, changes, np.concatenate(slots)
@@ -80,21 +87,23 @@ class Batch:
         """[windows, positions] Speakers, numbered afresh in each window."""
         return self._grids[2]
 
-    def cores(self, output: np.ndarray) -> Iterator[tuple[Item, slice, np.ndarray]]:
-        """Yield each window, the range of its core's slots, and their rows of [slots, ...]."""
+    def outputs(self, output: np.ndarray) -> Iterator[tuple[DocWindow, slice, np.ndarray]]:
+        """Yield each window, the range of its output's slots, and their rows of [slots, ...]."""
         row = 0
-        for item, chained in zip(self.items, self.slot_ranges, strict=True):
-            core, shift = item.slots_in(item.window.core), row - chained.start
-            yield item, core, output[core.start + shift : core.stop + shift]
-            row += chained.stop - chained.start
+        for item, crf_span in zip(self.items, self.slot_ranges, strict=True):
+            kept, shift = item.slots_in(item.window.output_span), row - crf_span.start
+            yield item, kept, output[kept.start + shift : kept.stop + shift]
+            row += crf_span.stop - crf_span.start
 
-    def rows(self, device: torch.device, *, causal_share: float = 0.0) -> Rows:
+    def rows(self, device: torch.device, *, causal_share: float = 0.0) -> CharBatch:
         """Return the padded windows, with later turns hidden in a random share of them."""
         causal = np.full(len(self.items), self.causal)
         if causal_share:
             causal |= np.random.random(len(causal)) < causal_share
         *grids, slots = self._grids
-        return Rows(*(torch.as_tensor(array, device=device) for array in (*grids, causal, slots)))
+        return CharBatch(
+            *(torch.as_tensor(array, device=device) for array in (*grids, causal, slots))
+        )
 
     def slot_kinds(self, device: torch.device) -> torch.Tensor:
         """Return [slots]: the change of speaker, and whether the slot follows its token."""
@@ -109,7 +118,7 @@ class Batch:
         lengths, roles, turns = [], [], []
         for item, positions in zip(self.items, self.positions, strict=True):
             transcript = item.transcript
-            first, last = transcript.clause_starts.searchsorted(item.window.chained)
+            first, last = transcript.clause_starts.searchsorted(item.window.crf_span)
             starts = transcript.clause_starts[first : last + 1]
             lengths.append(np.diff(positions.searchsorted(starts)))
             roles.append(transcript.roles[first:last])
@@ -133,12 +142,18 @@ class Batch:
         )
 
 
-def _anonymous(speakers: Ints) -> tuple[Ints, Ints]:
-    """Number the turns' speakers in order of appearance, and say where the speaker changes."""
-    seen = {0: 0}
-    numbers = np.array([seen.setdefault(speaker, len(seen)) for speaker in speakers.tolist()])
-    previous = np.concatenate([[0], numbers[:-1]])
-    return numbers, (numbers * previous > 0) * (1 + (numbers != previous))
+def _renumber_speakers(speakers: Ints) -> tuple[Ints, Ints]:
+    """Return `CharBatch`'s `speakers` and `changes` for a window's turns."""
+    renumbered, numbers, changes, previous = {0: 0}, [], [], 0
+    for speaker in speakers.tolist():
+        number = renumbered.setdefault(speaker, len(renumbered))
+        numbers.append(number)
+        if number and previous:
+            changes.append(1 if number == previous else 2)
+        else:
+            changes.append(0)
+        previous = number
+    return np.array(numbers), np.array(changes)
 
 
 class _HasLength(Protocol):

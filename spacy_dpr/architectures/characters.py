@@ -9,14 +9,13 @@ from thinc.api import Model
 from ..errors import require_extra
 from ..nn.bert import BertEncoder
 from ..nn.fast import FastEncoder
-from ..nn.onnx import bert as compiled_bert
-from ..nn.onnx import fast as compiled_fast
+from ..nn.onnx.twins import twin_of
 from ..text.chinese import fold
 from ..text.windows import Windowing
 from .batching import Batch
-from .hub import reading_the_hub
-from .spec import Options
-from .torch_layer import Backprop, device_of, network_of, run, set_network, torch_layer
+from .hub import hub_errors
+from .spec import EncoderSpec, spec_of
+from .torch_layer import Backprop, device_of, network_of, set_network, torch_forward, torch_layer
 
 
 @registry.architectures("spacy_dpr.FastEncoder.v1")
@@ -34,10 +33,17 @@ def build_fast_encoder(
 ) -> Model:
     """A small character Transformer. docs/training.md describes the settings."""
     shape = {"width": width, "depth": depth, "hidden": hidden, "pairs": pairs}
-    windowing = Windowing(window, before, after)
-    options = Options(windowing, 4096, float(causal_share), mixed_precision, causal_window=72)
+    spec = EncoderSpec(
+        windowing=Windowing(window, before, after),
+        budget=4096,
+        mixed_precision=mixed_precision,
+        supports_causal=True,
+        causal_share=float(causal_share),
+        causal_window=72,
+        compile=twin_of,
+    )
     init = partial(_init_fast, shape, embeddings_from)
-    return torch_layer("fast_encoder", _forward, build=FastEncoder, options=options, init=init)
+    return torch_layer("fast_encoder", _forward, build=FastEncoder, spec=spec, init=init)
 
 
 @registry.architectures("spacy_dpr.BertEncoder.v1")
@@ -52,29 +58,24 @@ def build_bert_encoder(
     mixed_precision: bool = True,
 ) -> Model:
     """BERT with low-rank adapters. Only the adapters are saved."""
-    options = Options(Windowing(window, before, after), 2048, float(causal_share), mixed_precision)
-    init = partial(_init_bert, {"name": name, "layers": layers, "rank": rank})
-    return torch_layer("bert_encoder", _forward, build=_adapted_bert, options=options, init=init)
-
-
-def can_compile(layer: Model, causal: bool) -> bool:
-    """Tell whether an encoder can predict through ONNX Runtime."""
-    if layer.name not in ("fast_encoder", "bert_encoder") or device_of(layer).type != "cpu":
-        return False
-    return layer.name == "fast_encoder" or (
-        not causal and compiled_bert.supports(network_of(layer))
+    spec = EncoderSpec(
+        windowing=Windowing(window, before, after),
+        budget=2048,
+        mixed_precision=mixed_precision,
+        supports_causal=True,
+        causal_share=float(causal_share),
+        compile=twin_of,
     )
+    init = partial(_init_bert, {"name": name, "layers": layers, "rank": rank})
+    return torch_layer("bert_encoder", _forward, build=_adapted_bert, spec=spec, init=init)
 
 
 def _forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Backprop]:
-    share = layer.attrs["options"].causal_share if is_train else 0.0
-    rows = batch.rows(device_of(layer), causal_share=share)
-    if batch.runtime == "torch":
-        return run(layer, is_train, rows)
-    # A window's int8 scales depend on all of it, so later turns would not be wholly hidden.
-    int8 = batch.runtime == "onnx-int8" and not batch.causal
-    compiled = compiled_fast if layer.name == "fast_encoder" else compiled_bert
-    return compiled.encode(network_of(layer), rows, int8=int8), lambda gradient: None
+    spec, network = spec_of(layer), network_of(layer)
+    rows = batch.rows(device_of(layer), causal_share=spec.causal_share if is_train else 0.0)
+    if batch.runtime != "torch" and spec.compile and (twin := spec.compile(network, batch.causal)):
+        return twin(network, rows, int8=batch.runtime == "onnx-int8"), lambda gradient: None
+    return torch_forward(layer, is_train, rows)
 
 
 def _init_fast(
@@ -108,6 +109,6 @@ def _load_bert(name: str) -> tuple[Any, dict[str, int]]:
     require_extra("accurate", "spacy_transformers")
     from spacy_transformers.layers.transformer_model import huggingface_from_pretrained
 
-    with reading_the_hub(name, 'weights="fast" needs no download.'):
+    with hub_errors(name, 'weights="fast" needs no download.'):
         loaded = huggingface_from_pretrained(name, {}, {})
     return loaded.transformer, loaded.tokenizer.get_vocab()

@@ -7,7 +7,7 @@ from ..errors import MissingDependencyError
 
 
 @contextmanager
-def reading_the_hub(name: str, alternative: str = "") -> Iterator[None]:
+def hub_errors(name: str, alternative: str = "") -> Iterator[None]:
     """Hide the report that pretraining heads go unused, and say what to do if loading fails."""
     from transformers.utils import logging
 

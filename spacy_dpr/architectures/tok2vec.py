@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 from thinc.api import Model
 
 from .batching import Batch
-from .spec import Options
+from .spec import EncoderSpec, spec_of
 from .torch_layer import Backprop
 from .words import slot_words
 
@@ -23,30 +23,26 @@ def adapt_tok2vec(tok2vec: Model) -> Model:
     take the whole Docs that its upstream component saw.
     """
     listens = any(hasattr(layer, "upstream_name") for layer in tok2vec.walk())
-    options = Options(budget=None) if listens else Options()
+    spec = EncoderSpec(budget=None, is_listener=True) if listens else EncoderSpec()
     return Model(
         "listener_encoder" if listens else "tok2vec_encoder",
         _tok2vec_forward,
         init=_init_tok2vec,
         layers=[tok2vec],
-        attrs={"options": options},
+        attrs={"options": spec},
     )
-
-
-def is_listener(encoder: Model) -> bool:
-    return encoder.name == "listener_encoder"
 
 
 def _window_docs(batch: Batch) -> tuple[list[Doc], np.ndarray]:
     docs = []
     for item in batch.items:
-        words = [_VISIBLE.get(word, word) for word in slot_words(item, item.window.seen)]
+        words = [_VISIBLE.get(word, word) for word in slot_words(item, item.window.encoder_span)]
         docs.append(Doc(batch.docs[item.doc].vocab, words=words))
     return docs, np.arange(sum(map(len, docs)))
 
 
 def _whole_docs(batch: Batch, is_train: bool) -> tuple[list[Doc], np.ndarray]:
-    """A slot takes the vector of the token after it, or else of the token before it."""
+    """Return the Docs, and each slot's token: the one after it, or else the one before."""
     # In training a listener insists on its upstream's batch. Otherwise an empty Doc crashes it.
     docs = [doc for doc in batch.docs if is_train or len(doc)]
     firsts = np.cumsum([0, *map(len, batch.docs)])
@@ -60,12 +56,16 @@ def _whole_docs(batch: Batch, is_train: bool) -> tuple[list[Doc], np.ndarray]:
 
 def _init_tok2vec(layer: Model, X: Batch, Y: None = None) -> None:
     sample = Batch(X.docs, X.items[:10])
-    layer.layers[0].initialize(X=X.docs[:10] if is_listener(layer) else _window_docs(sample)[0])
+    layer.layers[0].initialize(
+        X=X.docs[:10] if spec_of(layer).is_listener else _window_docs(sample)[0]
+    )
 
 
 def _tok2vec_forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Backprop]:
     ops = layer.ops
-    docs, indices = _whole_docs(batch, is_train) if is_listener(layer) else _window_docs(batch)
+    docs, indices = (
+        _whole_docs(batch, is_train) if spec_of(layer).is_listener else _window_docs(batch)
+    )
     by_doc, backprop_tok2vec = layer.layers[0](docs, is_train)
     vectors: Any = ops.xp.concatenate([ops.asarray2f(array) for array in by_doc if len(array)])
     rows = ops.xp.asarray(indices, dtype="int32")

@@ -9,7 +9,7 @@ import torch
 from thinc.api import ArgsKwargs, Model, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
 
 from ..nn.base import Network
-from .spec import Options
+from .spec import LayerSpec
 
 Backprop = Callable[[Any], Any]
 
@@ -59,18 +59,16 @@ def device_of(layer: Model) -> torch.device:
 
 
 def has_native_bfloat16(device: torch.device) -> bool:
-    """Emulated bfloat16 is slower than float32, so mixed precision asks first."""
+    """Tell whether a device has bfloat16. Emulating it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
-def run(layer: Model, is_train: bool, *args: Any, **kwargs: Any) -> tuple[Any, Backprop]:
+def torch_forward(layer: Model, is_train: bool, *args: Any, **kwargs: Any) -> tuple[Any, Backprop]:
     """Call the layer's network on tensors, and return its output as a Thinc array."""
     network, device = network_of(layer), device_of(layer)
-    dropout = getattr(network, "dropout", None)
-    if dropout is not None:
-        dropout.p = layer.attrs["dropout_rate"]
+    network.set_dropout(layer.attrs["dropout_rate"])
     with torch.autocast(
         device.type,
         torch.bfloat16,
@@ -91,9 +89,9 @@ def torch_layer(
     forward: Callable[..., Any],
     *,
     build: Callable[..., Network],
-    options: Options,
+    spec: LayerSpec,
     init: Callable[..., None] | None = None,
 ) -> Model:
     """Return a layer whose network is made by `init`, or by `build` when it is loaded."""
-    attrs = {"options": options, "dropout_rate": 0.0}
+    attrs = {"options": spec, "dropout_rate": 0.0}
     return Model(name, forward, init=init, shims=[empty_shim(build)], attrs=attrs)

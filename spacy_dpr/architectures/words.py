@@ -14,10 +14,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..nn.baselines import BiGRUEncoder, NDPREncoder, WindowEncoder
 from ..nn.paper import PADDING, UNKNOWN, PaperEncoder, Utterances, WordEncoder
-from ..text.windows import Stretch, Windowing, utterance_starts
-from .batching import Batch, Item
-from .spec import Options
-from .torch_layer import Backprop, device_of, network_of, run, set_network, torch_layer
+from ..text.windows import CharRange, Windowing, utterance_starts
+from .batching import Batch, DocWindow
+from .spec import EncoderSpec, spec_of
+from .torch_layer import Backprop, device_of, network_of, set_network, torch_forward, torch_layer
 
 
 @registry.architectures("spacy_dpr.PaperEncoder.v1")
@@ -79,16 +79,17 @@ def _word_layer(
     min_count: int,
     mixed_precision: bool = False,
 ) -> Model:
-    options = Options(Windowing(*window, in_utterances=True), 1024, None, mixed_precision)
+    windowing = Windowing(*window, in_utterances=True)
+    spec = EncoderSpec(windowing=windowing, budget=1024, mixed_precision=mixed_precision)
     init = partial(_init, network, shape, min_count)
-    return torch_layer("word_encoder", _forward, build=network, options=options, init=init)
+    return torch_layer("word_encoder", _forward, build=network, spec=spec, init=init)
 
 
-def slot_words(item: Item, stretch: Stretch) -> list[str]:
+def slot_words(item: DocWindow, span: CharRange) -> list[str]:
     """Return one word for each slot. A space or a line end is a word too."""
-    starts = item.transcript.slots[item.slots_in(stretch)].tolist()
+    starts = item.transcript.slots[item.slots_in(span)].tolist()
     text = item.transcript.text
-    return [text[start:end].strip(" ") or " " for start, end in pairwise([*starts, stretch.end])]
+    return [text[start:end].strip(" ") or " " for start, end in pairwise([*starts, span.end])]
 
 
 def _init(
@@ -99,37 +100,43 @@ def _init(
     X: Batch,
     Y: None = None,
 ) -> None:
-    counts = Counter(word for item in X.items for word in slot_words(item, item.window.core))
+    counts = Counter(word for item in X.items for word in slot_words(item, item.window.output_span))
     words = {word for word, count in counts.items() if count >= min_count}
     set_network(layer, network(words=sorted(words | {"\n"}), **shape))
 
 
-class Said(NamedTuple):
+class TokenizedUtterance(NamedTuple):
     words: list[str]
     speaker: int
 
 
-def with_contexts(layer: Model, batch: Batch) -> Iterator[tuple[Said, list[Said]]]:
+def with_contexts(
+    layer: Model, batch: Batch
+) -> Iterator[tuple[TokenizedUtterance, list[TokenizedUtterance]]]:
     """Yield each utterance that has slots in the GCRF, and its context, which a separator opens."""
-    windowing = layer.attrs["options"].windowing
+    windowing = spec_of(layer).windowing
     for item, speakers in zip(batch.items, batch.speakers, strict=True):
-        seen, chained = item.window.seen, item.window.chained
-        stretches = [Stretch(*pair) for pair in pairwise(utterance_starts(item.transcript, seen))]
-        said = [
-            Said(slot_words(item, each), int(speakers[each.start - seen.start]))
-            for each in stretches
+        encoder_span, crf_span = item.window.encoder_span, item.window.crf_span
+        spans = [
+            CharRange(*pair) for pair in pairwise(utterance_starts(item.transcript, encoder_span))
         ]
-        for index, stretch in enumerate(stretches):
-            if chained.start <= stretch.start < chained.end and said[index].words:
+        said = [
+            TokenizedUtterance(
+                slot_words(item, span), int(speakers[span.start - encoder_span.start])
+            )
+            for span in spans
+        ]
+        for index, span in enumerate(spans):
+            if crf_span.start <= span.start < crf_span.end and said[index].words:
                 earlier = said[max(index - windowing.before, 0) : index]
                 later = said[index + 1 : index + 1 + windowing.after]
-                yield said[index], [Said(["\n"], 0), *earlier, *later]
+                yield said[index], [TokenizedUtterance(["\n"], 0), *earlier, *later]
 
 
 def to_utterances(layer: Model, batch: Batch) -> Utterances:
     ids = network_of(layer).ids
 
-    def tokens(sentences: list[Said]) -> torch.Tensor:
+    def tokens(sentences: list[TokenizedUtterance]) -> torch.Tensor:
         rows = [
             (ids.get(word, UNKNOWN), speaker, number)
             for number, (words, speaker) in enumerate(sentences)
@@ -140,8 +147,8 @@ def to_utterances(layer: Model, batch: Batch) -> Utterances:
     pairs = ((tokens([target]), tokens(context)) for target, context in with_contexts(layer, batch))
     padded = [pad_sequence(list(rows), batch_first=True) for rows in zip(*pairs, strict=True)]
     slots = (padded[0][..., 0] != PADDING).flatten().nonzero()[:, 0]
-    return Utterances(*(each.to(device_of(layer)) for each in (*padded, slots)))
+    return Utterances(*(tensor.to(device_of(layer)) for tensor in (*padded, slots)))
 
 
 def _forward(layer: Model, batch: Batch, is_train: bool) -> tuple[Any, Backprop]:
-    return run(layer, is_train, to_utterances(layer, batch))
+    return torch_forward(layer, is_train, to_utterances(layer, batch))

@@ -17,19 +17,20 @@ import numpy as np
 import spacy
 import torch
 from spacy.language import Language
-from thinc.api import get_torch_default_device
+from thinc.api import Model, get_torch_default_device
 
 from ..architectures.batching import Batch
+from ..architectures.model import head_of
 from ..architectures.torch_layer import network_of
 from ..errors import InputError, MissingDependencyError
-from ..formats.pieces import SEPARATION, Piece, spoken
+from ..formats.pieces import SEPARATION, Piece, utterance_piece
 from ..inference.live import LiveChat
-from ..inference.streaming import annotate_pieces
+from ..inference.streaming import annotate_files
 from ..inference.writers import WRITERS
 from ..pipeline.loading import component_of, use_gpu
 from ..text.conversation import find_turns
 from ..text.labels import LABELS
-from .systems import SYSTEMS
+from .systems import BENCHMARKED
 
 _LIVE_MESSAGES = 500
 
@@ -66,7 +67,7 @@ def _read_all(system: Any, texts: Sequence[str]) -> None:
 
 def _messages(text: str) -> list[dict[str, Any]]:
     return [
-        {"text": text[each.start : each.end], "speaker": each.speaker} for each in find_turns(text)
+        {"text": text[turn.start : turn.end], "speaker": turn.speaker} for turn in find_turns(text)
     ]
 
 
@@ -86,7 +87,7 @@ def _live(nlp: Language, task: Task) -> dict[str, float]:
 def _operations(encoder: Any, batch: Batch) -> int:
     """Count the multiplications and additions in the fast encoder's matrix products."""
     weights = sum(
-        each.weight.numel() for each in encoder.modules() if isinstance(each, torch.nn.Linear)
+        layer.weight.numel() for layer in encoder.modules() if isinstance(layer, torch.nn.Linear)
     )
     attention = 2 * encoder.settings["width"] * encoder.settings["depth"]
     return sum(2 * item.length * (weights + attention * item.length) for item in batch.items)
@@ -95,7 +96,8 @@ def _operations(encoder: Any, batch: Batch) -> int:
 def _breakdown(nlp: Language, task: Task) -> dict[str, float]:
     """Time the tokenizer and the network inside whole runs. This leaves `nlp` instrumented."""
     spent: Counter[str] = Counter()
-    layer, head = component_of(nlp).model.layers
+    model = component_of(nlp).model
+    layer, head = model.get_ref("encoder"), head_of(model)
 
     def timed(name: str, function: Callable[..., Any], *args: Any) -> Any:
         start = time.perf_counter_ns()
@@ -103,13 +105,13 @@ def _breakdown(nlp: Language, task: Task) -> dict[str, float]:
         spent[name] += time.perf_counter_ns() - start
         return result
 
-    def encode(forward: Callable[..., Any], layer: Any, batch: Batch, is_train: bool) -> Any:
+    def encode(wrapper: Model, batch: Batch, is_train: bool) -> Any:
         spent["operations"] += _operations(network_of(layer), batch)
         batch.rows(torch.device("cpu"))  # builds the arrays, which is not the network's work
-        return timed("encoder", forward, layer, batch, is_train)
+        return timed("encoder", layer, batch, is_train)
 
     nlp.tokenizer = partial(timed, "tokenizer", nlp.tokenizer)
-    layer._func = partial(encode, layer._func)
+    model.layers[model.layers.index(layer)] = Model("timed", encode, layers=[layer])
     network_of(head).emissions = partial(timed, "mlp", network_of(head).emissions)
     total = 1e9 * sum(_durations(partial(_read_all, nlp, task.texts), task.seconds))
     tokenizer, network = spent["tokenizer"] / total, (spent["encoder"] + spent["mlp"]) / total
@@ -131,13 +133,14 @@ def _scaling(nlp: Language, task: Task, rate: float) -> dict[str, float]:
     pieces: list[Piece] = []
     for text in task.texts:
         pieces += [
-            spoken(each["text"], 0, len(each["text"]), each["speaker"]) for each in _messages(text)
+            utterance_piece(message["text"], 0, len(message["text"]), message["speaker"])
+            for message in _messages(text)
         ]
         pieces.append(SEPARATION)
     pieces *= max(round(2 * task.seconds * rate / sum(map(len, task.texts))), 1)
 
     def annotate(n_process: int) -> None:
-        deque(WRITERS["same"](annotate_pieces(nlp, pieces, labels=LABELS, n_process=n_process)), 0)
+        deque(WRITERS["same"](annotate_files(nlp, [pieces], labels=LABELS, n_process=n_process)), 0)
 
     torch.set_num_threads(1)
     one, two = (next(_durations(partial(annotate, count), 0)) for count in (1, 2))
@@ -160,7 +163,7 @@ def measure(task: Task) -> dict[str, Any]:
     use_gpu(task.gpu_id)
     spacy.blank("zh")  # spaCy's own start counts in the cold start, but not as loading
     loading = time.perf_counter()
-    system = SYSTEMS[task.system](task.texts)
+    system = BENCHMARKED[task.system](task.texts)
     _read_all(system, ["到哪儿了？"])
     figures: dict[str, Any] = {
         "load_s": time.perf_counter() - loading,

@@ -41,7 +41,7 @@ def _spacy_pipeline(texts: Sequence[str]) -> Language:
 
 
 #: Each makes something with spaCy's `pipe` method, given the text that it will read.
-SYSTEMS: dict[str, Callable[[Sequence[str]], Any]] = {
+BENCHMARKED: dict[str, Callable[[Sequence[str]], Any]] = {
     "fast": _shipped,
     "fast-onnx": partial(_shipped, runtime="onnx"),
     "fast-torch": partial(_shipped, runtime="torch"),

@@ -6,7 +6,7 @@ import spacy
 import torch
 from spacy.tokens import Doc
 
-from ..architectures.hub import reading_the_hub
+from ..architectures.hub import hub_errors
 from ..errors import require_extra
 from ..text.labels import LABELS
 
@@ -23,7 +23,7 @@ class BertTagger:
         require_extra("accurate", "transformers")
         from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-        with reading_the_hub(name):
+        with hub_errors(name):
             self._tokenizer = AutoTokenizer.from_pretrained(name)
             model = AutoModelForTokenClassification.from_pretrained(
                 name, num_labels=len(LABELS) + 1
@@ -45,11 +45,11 @@ class BertTagger:
             longest = len(ids[order[0]])
             # Nothing is padded by more than a tenth.
             group = [
-                each for each in order[: _BUDGET // longest] if len(ids[each]) >= 0.9 * longest
+                index for index in order[: _BUDGET // longest] if len(ids[index]) >= 0.9 * longest
             ]
             order = order[len(group) :]
             batch = self._tokenizer.pad(
-                {"input_ids": [ids[each] for each in group]}, return_tensors="pt"
+                {"input_ids": [ids[index] for index in group]}, return_tensors="pt"
             )
             labels = self._model(**batch.to(self._device)).logits.argmax(-1).tolist()
             for index, row in zip(group, labels, strict=True):

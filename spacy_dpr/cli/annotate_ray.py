@@ -1,6 +1,5 @@
 """`spacy-dpr annotate-ray`"""
 
-from argparse import Namespace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -9,9 +8,9 @@ from ..distributed.cluster import ray_session
 from ..distributed.dataset import Job
 from ..distributed.files import annotate_json_lines, annotate_parquet
 from ..errors import InputError
-from ..formats.atomic import replacing
+from ..formats.atomic import atomic_path
 from ..pipeline.loading import load_pipeline
-from .common import AddCommand, add_encoding_option, add_pipeline_options, note
+from .common import AddCommand, PipelineOptions, add_encoding_option, add_pipeline_options, note
 
 _IS_PARQUET = {".jsonl": False, ".ndjson": False, ".parquet": True}
 
@@ -20,8 +19,8 @@ def _inputs(path: Path, output: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     found = sorted(path.rglob("[!._]*")) if path.is_dir() else [path]
-    paths = [each for each in found if each.suffix.lower() in _IS_PARQUET and each.is_file()]
-    kinds = {_IS_PARQUET[each.suffix.lower()] for each in paths}
+    paths = [file for file in found if file.suffix.lower() in _IS_PARQUET and file.is_file()]
+    kinds = {_IS_PARQUET[file.suffix.lower()] for file in paths}
     if len(kinds) != 1:
         raise InputError(f"{path}: expected either .jsonl or .parquet files")
     if _IS_PARQUET.get(output.suffix.lower()) not in kinds:
@@ -33,38 +32,54 @@ def _inputs(path: Path, output: Path) -> list[Path]:
     return paths
 
 
-def annotate_ray(args: Namespace) -> None:
+def annotate_ray(
+    input_path: Path,
+    output: Path,
+    address: str | None,
+    actors: int | None,
+    gpu: bool,
+    id_column: str,
+    messages_column: str,
+    encoding: str | None,
+    model: PipelineOptions,
+    quiet: bool,
+) -> None:
     """Annotate JSON Lines or Parquet conversations on Ray Data."""
-    paths = _inputs(args.input, args.output)
+    paths = _inputs(input_path, output)
     job = Job(
-        args.pipeline or args.weights,
-        args.threshold,
-        args.lookahead,
-        args.id_column,
-        args.messages_column,
-        args.actors,
-        args.gpu,
+        model.source,
+        model.threshold,
+        model.lookahead,
+        id_column,
+        messages_column,
+        actors,
+        gpu,
     )
     load_pipeline(job.pipeline)  # so that a bad one fails here, and not in every actor
     bad = 0
-    with ray_session(args.address), replacing(args.output) as temporary:
+    with ray_session(address), atomic_path(output) as temporary:
         errors = (
             annotate_parquet(paths, temporary, job)
-            if _IS_PARQUET[args.output.suffix.lower()]
-            else annotate_json_lines(paths, temporary, job, args.encoding)
+            if _IS_PARQUET[output.suffix.lower()]
+            else annotate_json_lines(paths, temporary, job, encoding)
         )
         for error in filter(
-            None, tqdm(errors, unit=" records", delay=3, mininterval=1, disable=args.quiet)
+            None, tqdm(errors, unit=" records", delay=3, mininterval=1, disable=quiet)
         ):
             note(error)
             bad += 1
     if bad:
-        raise InputError(f"{args.output}: written whole, but {bad} of its records hold an error")
+        raise InputError(f"{output}: written whole, but {bad} of its records hold an error")
 
 
 def add_to(add: AddCommand) -> None:
     parser = add("annotate-ray", annotate_ray)
-    parser.add_argument("input", type=Path, help="a .jsonl or .parquet file, or a folder of them")
+    parser.add_argument(
+        "input_path",
+        metavar="input",
+        type=Path,
+        help="a .jsonl or .parquet file, or a folder of them",
+    )
     parser.add_argument("-o", "--output", type=Path, required=True, help="a file of the same type")
     parser.add_argument("--address", help="a Ray cluster; by default one starts on this machine")
     parser.add_argument("--actors", type=int, help="by default, one for each CPU or GPU")

@@ -6,7 +6,6 @@ import platform
 import subprocess
 import sys
 import time
-from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import cycle, groupby
@@ -16,10 +15,10 @@ from typing import Any
 import torch
 
 from ..benchmarking.measuring import Task
-from ..benchmarking.systems import SYSTEMS
+from ..benchmarking.systems import BENCHMARKED
 from ..errors import InputError
 from ..formats.detection import READERS, detect_format
-from ..formats.pieces import Options
+from ..formats.pieces import ReadOptions
 from ..formats.textfile import open_text
 from ..pipeline.loading import use_gpu
 from ..text.conversation import Conversation, flatten
@@ -43,14 +42,14 @@ _BREAKDOWN = {
 }
 
 
-def _texts(args: Namespace) -> list[str]:
+def _texts(input_path: Path | None, encoding: str | None, characters: int) -> list[str]:
     """Return the input's first conversations, repeated if they are too few."""
     texts: list[str] = []
-    with open_text(args.input or _SAMPLE, args.encoding) as file:
-        pieces = READERS[detect_format(file)](file, Options())
+    with open_text(input_path or _SAMPLE, encoding) as file:
+        pieces = READERS[detect_format(file)](file, ReadOptions())
         runs = groupby(pieces, lambda piece: piece.separates)
         said = (tuple(piece.utterance for piece in run if piece.utterance) for _, run in runs)
-        room = args.characters
+        room = characters
         for utterances in cycle(filter(None, said)):
             texts.append(flatten(Conversation(utterances))[0][:room])
             if (room := room - len(texts[-1])) <= 0:
@@ -58,10 +57,12 @@ def _texts(args: Namespace) -> list[str]:
     raise InputError(f"{file.name}: no text to read")
 
 
-def _measure(system: str, texts: list[str], args: Namespace) -> dict[str, Any]:
+def _measure(
+    system: str, texts: list[str], threads: int, gpu_id: int, seconds: float
+) -> dict[str, Any]:
     note(f"measuring {system}")
-    task = Task(system, texts, args.threads, args.gpu_id, args.seconds, time.time())
-    limits = dict.fromkeys(("OMP_NUM_THREADS", "RAYON_NUM_THREADS"), str(args.threads))
+    task = Task(system, texts, threads, gpu_id, seconds, time.time())
+    limits = dict.fromkeys(("OMP_NUM_THREADS", "RAYON_NUM_THREADS"), str(threads))
     result = subprocess.run(
         [sys.executable, "-m", Task.__module__],
         input=json.dumps(asdict(task)).encode(),
@@ -78,10 +79,13 @@ def _table(results: dict[str, Any], columns: dict[str, tuple[str, str]]) -> Iter
     rows = [
         [
             name,
-            *(form.format(own[key]) if own.get(key) else "" for key, (_, form) in columns.items()),
+            *(
+                form.format(figures[key]) if figures.get(key) else ""
+                for key, (_, form) in columns.items()
+            ),
         ]
-        for name, own in results.items()
-        if own.keys() & columns.keys()
+        for name, figures in results.items()
+        if figures.keys() & columns.keys()
     ]
     if rows:
         yield from markdown_table(["System", *(title for title, _ in columns.values())], rows)
@@ -91,45 +95,55 @@ def _report(setting: dict[str, Any], results: dict[str, Any]) -> Iterator[str]:
     yield ", ".join(f"{key}: {value}" for key, value in setting.items()) + "\n\n"
     yield from _table(results, _SPEED)
     yield from _table(results, _BREAKDOWN)
-    for name, own in results.items():
-        if "two_processes" in own:
-            yield f"A large float32 matrix product in torch: {own['product_gflops']:.0f} GFLOP/s\n"
-            yield f"Two single-threaded processes against one: {own['two_processes']:.2f} times\n"
-        if "skipped" in own:
-            yield f"{name} was skipped: {own['skipped']}\n"
+    for name, figures in results.items():
+        if "two_processes" in figures:
+            product, gain = figures["product_gflops"], figures["two_processes"]
+            yield f"A large float32 matrix product in torch: {product:.0f} GFLOP/s\n"
+            yield f"Two single-threaded processes against one: {gain:.2f} times\n"
+        if "skipped" in figures:
+            yield f"{name} was skipped: {figures['skipped']}\n"
 
 
-def benchmark(args: Namespace) -> None:
+def benchmark(
+    input_path: Path | None,
+    output: Path | None,
+    systems: list[str],
+    characters: int,
+    seconds: float,
+    threads: int,
+    gpu_id: int,
+    encoding: str | None,
+) -> None:
     """Measure speed, latency, cold start and memory beside other systems."""
-    for name in ("threads", "characters", "seconds"):
-        if not 0 < getattr(args, name) < float("inf"):
-            raise InputError(f"expected --{name} to be more than 0, got {getattr(args, name)}")
-    use_gpu(args.gpu_id)
-    texts = _texts(args)
-    results = {system: _measure(system, texts, args) for system in args.systems}
+    for name, value in (("threads", threads), ("characters", characters), ("seconds", seconds)):
+        if not 0 < value < float("inf"):
+            raise InputError(f"expected --{name} to be more than 0, got {value}")
+    use_gpu(gpu_id)
+    texts = _texts(input_path, encoding, characters)
+    results = {system: _measure(system, texts, threads, gpu_id, seconds) for system in systems}
     if baseline := results.get("bert-tagger", {}).get("characters_per_s"):
-        for own in (each for each in results.values() if "skipped" not in each):
-            own["ratio"] = own["characters_per_s"] / baseline
-    on_gpu = args.gpu_id >= 0
+        for figures in (result for result in results.values() if "skipped" not in result):
+            figures["ratio"] = figures["characters_per_s"] / baseline
+    on_gpu = gpu_id >= 0
     setting = {
-        "text": str(args.input or "the built-in sample"),
+        "text": str(input_path or "the built-in sample"),
         "conversations": len(texts),
-        "characters": args.characters,
-        "threads": args.threads,
-        "device": torch.cuda.get_device_name(args.gpu_id)
-        if on_gpu
-        else f"{platform.machine()} CPU",
+        "characters": characters,
+        "threads": threads,
+        "device": torch.cuda.get_device_name(gpu_id) if on_gpu else f"{platform.machine()} CPU",
     }
     write_output(None, _report(setting, results))
-    if args.output:
-        write_output(args.output, [json.dumps(setting | {"systems": results}, indent=2), "\n"])
+    if output:
+        write_output(output, [json.dumps(setting | {"systems": results}, indent=2), "\n"])
 
 
 def add_to(add: AddCommand) -> None:
     parser = add("benchmark", benchmark)
-    parser.add_argument("input", type=Path, nargs="?", help="any file that annotate reads")
+    parser.add_argument(
+        "input_path", metavar="input", type=Path, nargs="?", help="any file that annotate reads"
+    )
     parser.add_argument("-o", "--output", type=Path, help="also write the figures as JSON")
-    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("--systems", nargs="+", choices=BENCHMARKED, default=list(BENCHMARKED))
     parser.add_argument("--characters", type=int, default=20_000, help="how much text to read")
     parser.add_argument("--seconds", type=float, default=4, help="how long to repeat each timing")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())

@@ -2,30 +2,30 @@
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import wraps
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
 
 from spacy.language import Language
 
 from ..errors import InputError, MissingDependencyError
-from ..formats.atomic import replacing
+from ..formats.atomic import atomic_path
 from ..formats.labelled import read_labelled, write_labelled
 from ..pipeline.loading import load_pipeline, use_gpu
 from ..pipeline.serialization import SHIPPED
 from ..text.conversation import Conversation
 
 #: Takes a command's name and its function, whose docstring is the help. Returns its parser.
-AddCommand = Callable[[str, Callable[[Namespace], None]], ArgumentParser]
+#: The function's parameters are named as the parsed arguments.
+AddCommand = Callable[[str, Callable[..., None]], ArgumentParser]
 
 
 def subcommands(parser: ArgumentParser) -> AddCommand:
     """Make a parser take one of several commands, and return the function that adds one."""
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(name: str, function: Callable[[Namespace], None]) -> ArgumentParser:
+    def add(name: str, function: Callable[..., None]) -> ArgumentParser:
         text = function.__doc__ or ""
         command = commands.add_parser(
             name, help=text.splitlines()[0], description=text, allow_abbrev=False
@@ -38,9 +38,12 @@ def subcommands(parser: ArgumentParser) -> AddCommand:
 
 def dispatch(parser: ArgumentParser, argv: Sequence[str] | None) -> int:
     """Run the parsed command, and report what a user can mend as one line with no traceback."""
-    args = parser.parse_args(argv)
+    arguments = vars(parser.parse_args(argv))
+    if "weights" in arguments:
+        names = {field.name for field in fields(PipelineOptions)} & arguments.keys()
+        arguments["model"] = PipelineOptions(**{name: arguments.pop(name) for name in names})
     try:
-        args.function(args)
+        arguments.pop("function")(**arguments)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -52,16 +55,6 @@ def dispatch(parser: ArgumentParser, argv: Sequence[str] | None) -> int:
     return 0
 
 
-def with_arguments(function: Callable[..., None]) -> Callable[[Namespace], None]:
-    """Make a command of a typed function, whose parameters are named as the parsed arguments."""
-
-    @wraps(function)
-    def command(args: Namespace) -> None:
-        function(**{name: value for name, value in vars(args).items() if name != "function"})
-
-    return command
-
-
 def optional_path(text: str) -> Path | None:
     """Parse a path that project.yml may leave empty."""
     return Path(text) if text else None
@@ -71,7 +64,27 @@ def add_gpu_option(parser: ArgumentParser) -> None:
     parser.add_argument("--gpu-id", type=int, default=-1, help="the GPU to use; -1 is the CPU")
 
 
+@dataclass(frozen=True)
+class PipelineOptions:
+    """The pipeline that a command's flags ask for."""
+
+    weights: str
+    pipeline: str | None
+    threshold: float | None
+    lookahead: int | None
+    gpu_id: int = -1
+
+    @property
+    def source(self) -> str:
+        return self.pipeline or self.weights
+
+    def load(self) -> Language:
+        use_gpu(self.gpu_id)
+        return load_pipeline(self.source, threshold=self.threshold, lookahead=self.lookahead)
+
+
 def add_pipeline_options(parser: ArgumentParser, *, gpu: bool = True) -> None:
+    """Add the flags that a command receives together, as its `model` parameter."""
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--weights", choices=SHIPPED, default="fast", help="shipped weights")
     source.add_argument("--pipeline", help="a trained pipeline's folder or package name")
@@ -85,12 +98,6 @@ def add_encoding_option(parser: ArgumentParser) -> None:
     parser.add_argument("--encoding", help="such as utf-8, gb18030 or big5; detected by default")
 
 
-def pipeline_from(args: Namespace) -> Language:
-    use_gpu(args.gpu_id)
-    settings: dict[str, Any] = {"threshold": args.threshold, "lookahead": args.lookahead}
-    return load_pipeline(args.pipeline or args.weights, **settings)
-
-
 def write_output(path: Path | None, chunks: Iterable[str]) -> None:
     """Write UTF-8 to a file, whole or not at all, or else to standard output."""
     encoded = (chunk.encode(errors="backslashreplace") for chunk in chunks)
@@ -98,7 +105,7 @@ def write_output(path: Path | None, chunks: Iterable[str]) -> None:
         sys.stdout.buffer.writelines(encoded)
         sys.stdout.buffer.flush()
         return
-    with replacing(path) as temporary, open(temporary, "wb") as file:
+    with atomic_path(path) as temporary, open(temporary, "wb") as file:
         file.writelines(encoded)
 
 
@@ -122,11 +129,11 @@ def save(path: Path, conversations: Sequence[Conversation]) -> None:
     note(f"{path}: {len(conversations)} conversations, {len(utterances)} utterances, {marks} marks")
 
 
-def complete_gold(args: Namespace) -> list[Conversation]:
-    gold = [each for path in args.input for each in read_labelled(path, args.encoding)]
+def complete_gold(inputs: Sequence[Path], encoding: str | None) -> list[Conversation]:
+    gold = [conversation for path in inputs for conversation in read_labelled(path, encoding)]
     gold = [conversation for conversation in gold if conversation.supervision == "complete"]
     if not gold:
-        raise InputError(f"{args.input[0]}: no fully labelled conversation")
+        raise InputError(f"{inputs[0]}: no fully labelled conversation")
     return gold
 
 

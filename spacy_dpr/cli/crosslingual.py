@@ -1,6 +1,5 @@
 """`spacy-dpr crosslingual`. The package of that name is imported only when a command runs."""
 
-from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,65 +26,90 @@ def save(path: Path | None, documents: Sequence["Document"], pair: "Pair") -> No
     note(f"{path}: {len(documents)} documents, {len(sentences)} sentences, {count} placeholders")
 
 
-def crosslingual(args: Namespace) -> None:
+def crosslingual() -> None:
     """Predict the pronouns that are missing from a translation."""
 
 
-def build(args: Namespace) -> None:
+def build(
+    source: Path,
+    target: Path,
+    output: Path | None,
+    pair_name: str,
+    tokenized: bool,
+    alignments: Path | None,
+    doc_ids: Path | None,
+    encoding: str | None,
+) -> None:
     """Build task data from parallel text: align it, and hide each pronoun's translation."""
     from ..crosslingual.building import build_task
     from ..crosslingual.pairs import pair_named
     from ..crosslingual.parallel_text import align, read_parallel
 
-    pair = pair_named(args.pair)
+    pair = pair_named(pair_name)
     documents = read_parallel(
-        args.source,
-        args.target,
+        source,
+        target,
         pair,
-        alignments=args.alignments,
-        doc_ids=args.doc_ids,
-        tokenized=args.tokenized,
-        encoding=args.encoding,
+        alignments=alignments,
+        doc_ids=doc_ids,
+        tokenized=tokenized,
+        encoding=encoding,
     )
-    save(args.output, build_task(documents if args.alignments else align(documents), pair), pair)
+    save(output, build_task(documents if alignments else align(documents), pair), pair)
 
 
-def convert(args: Namespace) -> None:
+def convert(
+    input_path: Path,
+    output: Path | None,
+    pair_name: str,
+    doc_ids: Path | None,
+    encoding: str | None,
+) -> None:
     """Convert a five-column file to a DocBin, or a DocBin back."""
     from ..crosslingual.docs import read_documents
     from ..crosslingual.pairs import pair_named
 
-    pair = pair_named(args.pair)
-    save(args.output, read_documents(args.input, pair, args.doc_ids, args.encoding), pair)
+    pair = pair_named(pair_name)
+    save(output, read_documents(input_path, pair, doc_ids, encoding), pair)
 
 
-def predict(args: Namespace) -> None:
+def predict(
+    input_path: Path,
+    output: Path | None,
+    pipeline: str,
+    gpu_id: int,
+    doc_ids: Path | None,
+    encoding: str | None,
+) -> None:
     """Write the official submission format: the input, with predicted classes in column one."""
-    from ..crosslingual.component import component_of
+    from ..crosslingual.component import translation_component_of
     from ..crosslingual.docs import read_documents
     from ..crosslingual.taskfile import format_task
 
-    use_gpu(args.gpu_id)
-    component = component_of(load_saved(args.pipeline))
-    documents = read_documents(args.input, component.pair, args.doc_ids, args.encoding)
-    write_output(args.output, format_task(component.label(documents)))
+    use_gpu(gpu_id)
+    component = translation_component_of(load_saved(pipeline))
+    documents = read_documents(input_path, component.pair, doc_ids, encoding)
+    write_output(output, format_task(component.label(documents)))
 
 
-def score(args: Namespace) -> None:
+def score(gold: Path, predictions: Path, pair_name: str, encoding: str | None) -> None:
     """Print the official macro recall, the accuracy and a table of the classes."""
     from ..crosslingual.pairs import pair_named
     from ..crosslingual.scoring import score_files
 
-    found = score_files(args.gold, args.predictions, pair_named(args.pair), args.encoding)
+    confusions = score_files(gold, predictions, pair_named(pair_name), encoding)
     rows = []
-    for name in found.pair.classes:
-        own = found.of_class(name)
-        shares = (f"{100 * share:.2f}" for share in (own.precision, own.recall, own.fscore))
-        rows.append([name, own.tp + own.fn, own.tp + own.fp, own.tp, *shares])
+    for name in confusions.pair.classes:
+        counts = confusions.of_class(name)
+        shares = (
+            f"{100 * share:.2f}" for share in (counts.precision, counts.recall, counts.fscore)
+        )
+        rows.append([name, counts.tp + counts.fn, counts.tp + counts.fp, counts.tp, *shares])
     header = ["Class", "Gold", "Predicted", "Right", "Precision", "Recall", "F"]
     summary = (
-        f"Macro recall: {100 * found.macro_recall:.2f}\n"
-        f"Accuracy: {100 * found.accuracy:.2f} ({found.right} of {found.counts.total()})\n\n"
+        f"Macro recall: {100 * confusions.macro_recall:.2f}\n"
+        f"Accuracy: {100 * confusions.accuracy:.2f} "
+        f"({confusions.right} of {confusions.counts.total()})\n\n"
     )
     write_output(None, [summary, *markdown_table(header, rows)])
 
@@ -99,7 +123,9 @@ def add_to(add: AddCommand) -> None:
     building.add_argument("--tokenized", action="store_true", help="split at spaces only")
     building.add_argument("--alignments", type=Path, help="0-0 1-2 for each line of tokenized text")
     for parser in (converting, predicting):
-        parser.add_argument("input", type=Path, help="a five-column file, or a .spacy file")
+        parser.add_argument(
+            "input_path", metavar="input", type=Path, help="a five-column file, or a .spacy file"
+        )
     predicting.add_argument("--pipeline", required=True, help="a trained pipeline's folder")
     predicting.add_argument("--gpu-id", type=int, default=-1, help="the GPU to use; -1 is the CPU")
     predicting.add_argument("-o", "--output", type=Path, help="standard output by default")
@@ -110,6 +136,12 @@ def add_to(add: AddCommand) -> None:
     for parser in (building, converting, predicting):
         parser.add_argument("--doc-ids", type=Path, help="a file with each sentence's document id")
     for parser in (building, converting, scoring):
-        parser.add_argument("--pair", required=True, help="en-fr, fr-en, en-de or de-en")
+        parser.add_argument(
+            "--pair",
+            dest="pair_name",
+            metavar="PAIR",
+            required=True,
+            help="en-fr, fr-en, en-de or de-en",
+        )
     for parser in (building, converting, predicting, scoring):
         parser.add_argument("--encoding", help="such as utf-8 or cp1252; detected by default")

@@ -1,7 +1,6 @@
 """`spacy-dpr evaluate`"""
 
 import json
-from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,10 +10,10 @@ from ..pipeline.scoring import Comparison, Tally
 from ..text.conversation import Conversation
 from .common import (
     AddCommand,
+    PipelineOptions,
     add_encoding_option,
     add_pipeline_options,
     complete_gold,
-    pipeline_from,
     write_output,
 )
 
@@ -48,21 +47,29 @@ def _errors(gold: list[Conversation], predicted: list[Conversation]) -> Iterator
                 yield f"  gold   {format_line(gold_line)}  found  {format_line(predicted_line)}"
 
 
-def evaluate(args: Namespace) -> None:
+def evaluate(
+    inputs: list[Path],
+    output: Path | None,
+    errors: bool,
+    encoding: str | None,
+    model: PipelineOptions,
+) -> None:
     """Score the shipped weights or a trained pipeline against marked text or DocBins."""
-    gold = complete_gold(args)
-    predicted = list(predict(pipeline_from(args), gold))
+    gold = complete_gold(inputs, encoding)
+    predicted = list(predict(model.load(), gold))
     tally = Comparison.of(gold, predicted).tally()
     write_output(None, _table(tally))
-    if args.errors:
+    if errors:
         write_output(None, _errors(gold, predicted))
-    if args.output:
-        write_output(args.output, [json.dumps(tally.scores(), ensure_ascii=False, indent=2), "\n"])
+    if output:
+        write_output(output, [json.dumps(tally.scores(), ensure_ascii=False, indent=2), "\n"])
 
 
 def add_to(add: AddCommand) -> None:
     parser = add("evaluate", evaluate)
-    parser.add_argument("input", type=Path, nargs="+", help="marked files, DocBins or folders")
+    parser.add_argument(
+        "inputs", metavar="input", type=Path, nargs="+", help="marked files, DocBins or folders"
+    )
     parser.add_argument("-o", "--output", type=Path, help="also write the scores as JSON")
     parser.add_argument("--errors", action="store_true", help="list the utterances with errors")
     add_encoding_option(parser)

@@ -21,7 +21,6 @@ from .common import (
     optional_path,
     save_split,
     subcommands,
-    with_arguments,
 )
 
 
@@ -54,14 +53,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = ArgumentParser(prog="spacy-dpr project", description=__doc__, allow_abbrev=False)
     add = subcommands(parser)
 
-    splitting = add("split", with_arguments(split))
+    splitting = add("split", split)
     splitting.add_argument("data", type=Path)
     splitting.add_argument("output", type=Path)
     splitting.add_argument("--dev", type=optional_path)
 
-    add_training_arguments(add("train", with_arguments(train)))
+    add_training_arguments(add("train", train))
 
-    tuning = add("tune", with_arguments(tune))
+    tuning = add("tune", tune)
     tuning.add_argument("pipeline", type=Path)
     tuning.add_argument("dev", type=Path)
     add_gpu_option(tuning)

@@ -54,12 +54,12 @@ def hide_pronouns(sentence: Sentence, pair: Pair) -> Sentence:
     entries: list[tuple[int, int, int | None, int | None]] = []
     for pronoun, word in enumerate(sentence.source):
         if word.lower() in pair.sources and (
-            found := _translation(sentence, pronoun, pair, replaced)
+            translation := _translation(sentence, pronoun, pair, replaced)
         ):
-            if found[1]:
-                replaced[found[0]] = pronoun
+            if translation[1]:
+                replaced[translation[0]] = pronoun
             else:
-                entries.append((found[0], pronoun, None, pronoun))
+                entries.append((translation[0], pronoun, None, pronoun))
     if not (replaced or entries):
         return sentence
     last = len(sentence.source)
@@ -80,6 +80,8 @@ def hide_pronouns(sentence: Sentence, pair: Pair) -> Sentence:
 
 def build_task(documents: Iterable[Document], pair: Pair) -> list[Document]:
     return [
-        Document(tuple(hide_pronouns(each, pair) for each in document.sentences), document.id)
+        Document(
+            tuple(hide_pronouns(sentence, pair) for sentence in document.sentences), document.id
+        )
         for document in documents
     ]

@@ -16,7 +16,7 @@ from thinc.api import Model
 from ..architectures.batching import group_by_length
 from ..errors import InputError
 from ..pipeline import serialization
-from ..pipeline.base import SavedPipe
+from ..pipeline.base import TorchPipe, limit_threads_after_fork
 from ..pipeline.docs import text_of
 from ..pipeline.loading import find_component
 from ..pipeline.serialization import load_weights
@@ -29,7 +29,7 @@ from .sentences import Document, Sentence
 BALANCES = ("weights", "prior", "none")
 
 
-class PronounTranslation(SavedPipe):
+class PronounTranslation(TorchPipe):
     """Predicts the pronouns that placeholders stand for in a translation.
 
     balance: How rare classes get their share of macro recall. "weights" weights the loss,
@@ -61,8 +61,8 @@ class PronounTranslation(SavedPipe):
         return self.pair.classes
 
     def ensure_ready(self) -> None:
-        super().ensure_ready()
-        if not self._ready:
+        limit_threads_after_fork()
+        if not self._has_weights:
             raise InputError(
                 f"the {self.name} component is untrained, and no weights ship for it: train it "
                 f"with `spacy project run crosslingual . --vars.pair {self.pair.name}`"
@@ -76,28 +76,30 @@ class PronounTranslation(SavedPipe):
         """Return [placeholders, classes]. No gold class is read."""
         self.ensure_ready()
         contexts = list(contexts_of(documents, self.model.attrs["reach"]))
-        ops, found = self.model.ops, np.zeros((len(contexts), len(self.labels)))
+        ops, shares = self.model.ops, np.zeros((len(contexts), len(self.labels)))
         for numbers, group in self._groups(contexts):
-            found[numbers] = ops.to_numpy(ops.softmax(self.model.predict(group)))
+            shares[numbers] = ops.to_numpy(ops.softmax(self.model.predict(group)))
         if self.balance == "prior":
-            found *= self._inverse_counts()
-        return found / found.sum(axis=1, keepdims=True)
+            shares *= self._inverse_counts()
+        return shares / shares.sum(axis=1, keepdims=True)
 
     def label(self, documents: Sequence[Document]) -> list[Document]:
         """Return the documents with predicted classes in place of their own."""
-        best = iter(self.probabilities(each.sentences for each in documents).argmax(axis=1))
+        best = iter(self.probabilities(document.sentences for document in documents).argmax(axis=1))
 
         def filled(sentence: Sentence) -> Sentence:
             classes = tuple(self.labels[next(best)] for _ in sentence.placeholders)
             return replace(sentence, classes=classes, words=())
 
-        return [Document(tuple(map(filled, each.sentences)), each.id) for each in documents]
+        return [
+            Document(tuple(map(filled, document.sentences)), document.id) for document in documents
+        ]
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Prediction]]:
         """Return each Doc's predictions, without changing it."""
         self.ensure_ready()
         parsed = [parse_text(text_of(doc)) for doc in docs]
-        rows = iter(self.probabilities(each.sentences for each in parsed))
+        rows = iter(self.probabilities(parsed_text.sentences for parsed_text in parsed))
 
         def prediction(sentence: int, token: int, offset: int) -> Prediction:
             row = next(rows)
@@ -118,13 +120,15 @@ class PronounTranslation(SavedPipe):
             doc.user_data[NAME] = list(map(tuple, predictions))
 
     def _gold(self, examples: Iterable[Example]) -> tuple[list[Context], list[int]]:
-        documents = [to_document(each.reference, self.pair).sentences for each in examples]
-        labels = (label for own in documents for each in own for label in each.classes)
+        documents = [to_document(example.reference, self.pair).sentences for example in examples]
+        labels = (
+            label for sentences in documents for sentence in sentences for label in sentence.classes
+        )
         contexts = contexts_of(documents, self.model.attrs["reach"], labelled=True)
         return list(contexts), list(map(self.labels.index, labels))
 
     def _inverse_counts(self) -> np.ndarray:
-        """A class with no example counts as the commonest, so that it is never favoured."""
+        """Return 1 / count by class. One with no example counts as the commonest."""
         counts = np.array(self.cfg["counts"], dtype=float)
         return 1 / np.where(counts > 0, counts, counts.max())
 
@@ -152,10 +156,10 @@ class PronounTranslation(SavedPipe):
         """Start a new model from the examples. With no labelled ones, trained weights are kept."""
         validate_get_examples(get_examples, "PronounTranslation.initialize")
         contexts, classes = self._gold(
-            each for each in get_examples() if NAME in each.reference.spans
+            example for example in get_examples() if NAME in example.reference.spans
         )
         if not contexts:
-            if self._ready:
+            if self._has_weights:
                 return
             raise InputError(
                 f'no classes to learn: gold goes in doc.spans["{NAME}"], '
@@ -174,7 +178,7 @@ class PronounTranslation(SavedPipe):
         self.cfg = cfg
 
 
-def component_of(nlp: Language) -> PronounTranslation:
+def translation_component_of(nlp: Language) -> PronounTranslation:
     component = find_component(nlp, PronounTranslation, NAME)
     component.ensure_ready()
     return component

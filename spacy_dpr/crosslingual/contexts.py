@@ -51,25 +51,27 @@ def _side(
 
     earlier = range(at - 1, max(at - reach.sentences[0], 0) - 1, -1)
     later = range(at + 1, min(at + reach.sentences[1] + 1, len(sentences)))
-    own = tokens(at)
-    before = chain(own[:centre][::-1], chain.from_iterable(tokens(each)[::-1] for each in earlier))
-    after = chain(own[centre + 1 :], chain.from_iterable(map(tokens, later)))
+    current = tokens(at)
+    before = chain(
+        current[:centre][::-1], chain.from_iterable(tokens(sentence)[::-1] for sentence in earlier)
+    )
+    after = chain(current[centre + 1 :], chain.from_iterable(map(tokens, later)))
     left = list(islice(before, words[0]))[::-1]
-    return Side([*left, own[centre], *islice(after, words[1])], len(left))
+    return Side([*left, current[centre], *islice(after, words[1])], len(left))
 
 
 def contexts_of(
     documents: Iterable[Sequence[Sentence]], reach: Reach, *, labelled: bool = False
 ) -> Iterator[Context]:
     """Yield the context of each placeholder, or of each labelled one, in order."""
-    wanted = (
+    targets = (
         (sentences, at, placeholder)
         for sentences in documents
         for at, sentence in enumerate(sentences)
         if sentence.classes or not labelled
         for placeholder in sentence.placeholders
     )
-    for number, (sentences, at, placeholder) in enumerate(wanted):
+    for number, (sentences, at, placeholder) in enumerate(targets):
         source = _side(sentences, at, "source", placeholder.source, reach.source_words, reach)
         target = _side(sentences, at, "target", placeholder.target, reach.target_words, reach)
         shift = source.centre - placeholder.source

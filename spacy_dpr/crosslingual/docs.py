@@ -13,7 +13,7 @@ from typing import NamedTuple
 from spacy.tokens import Doc, DocBin, SpanGroup
 from spacy.vocab import Vocab
 
-from ..errors import InputError, located
+from ..errors import InputError, error_context
 from ..formats.atomic import write_bytes
 from ..formats.labelled import open_docbin
 from ..pipeline.docs import text_of
@@ -38,7 +38,7 @@ class Prediction(NamedTuple):
 
 
 def predictions_of(doc: Doc) -> list[Prediction]:
-    return [Prediction(*each) for each in doc.user_data.get(NAME, ())]
+    return [Prediction(*fields) for fields in doc.user_data.get(NAME, ())]
 
 
 Doc.set_extension("pronoun_translations", getter=predictions_of, force=True)
@@ -55,7 +55,7 @@ def parse_text(text: str) -> Parsed:
     for number, line in enumerate(text.split("\n"), 1):
         columns = line.split("\t")
         if line.strip() or len(columns) == 3:
-            with located(f"line {number}"):
+            with error_context(f"line {number}"):
                 if len(columns) != 3:
                     raise InputError(
                         "expected source<TAB>target<TAB>alignments, as "
@@ -65,7 +65,9 @@ def parse_text(text: str) -> Parsed:
             target = start + len(columns[0]) + 1
             starts = [target + match.start() for match in TOKEN.finditer(columns[1])]
             parsed.sentences.append(sentence)
-            parsed.offsets.append([starts[each.target] for each in sentence.placeholders])
+            parsed.offsets.append(
+                [starts[placeholder.target] for placeholder in sentence.placeholders]
+            )
         start += len(line) + 1
     return parsed
 
@@ -100,11 +102,11 @@ def to_document(doc: Doc, pair: Pair) -> Document:
     if group.attrs.get("pair", pair.name) != pair.name:
         raise InputError(f"expected data for {pair.name}, got data for {group.attrs['pair']}")
     spans = {span.start_char: span for span in group}
-    for index, own in enumerate(offsets):
-        if found := [spans.pop(offset) for offset in own if offset in spans]:
-            classes = tuple(span.label_ for span in found)
-            words = tuple(span.kb_id_ for span in found if span.kb_id_)
-            with located(f"sentence {index + 1}"):
+    for index, starts in enumerate(offsets):
+        if gold := [spans.pop(offset) for offset in starts if offset in spans]:
+            classes = tuple(span.label_ for span in gold)
+            words = tuple(span.kb_id_ for span in gold if span.kb_id_)
+            with error_context(f"sentence {index + 1}"):
                 classes = tuple(map(pair.class_named, classes))
                 sentences[index] = replace(sentences[index], classes=classes, words=words)
     if spans:
@@ -134,7 +136,7 @@ def read_documents(
     if not is_docbin(path):
         return read_task(path, pair.name, doc_ids=doc_ids, encoding=encoding)
     if doc_ids is not None:
-        raise InputError(f"{path}: a DocBin has its own document ids")
+        raise InputError(f"{path}: a DocBin has its starts document ids")
     with open_docbin(path) as docs:
         parts = [to_document(doc, pair) for doc in docs]
     if any(part.id is None for part in parts):
@@ -147,7 +149,7 @@ def write_documents(path: Path, documents: Sequence[Document], pair: Pair) -> No
     """Write a DocBin if the name ends in `.spacy`, and a five-column file if not."""
     if is_docbin(path):
         vocab = Vocab()
-        parts: Iterable[Document] = (part for each in documents for part in _parts(each))
+        parts: Iterable[Document] = (part for document in documents for part in _parts(document))
         docs = (to_doc(vocab, part, pair) for part in parts)
         write_bytes(path, DocBin(attrs=["ORTH"], docs=docs).to_bytes())
     else:

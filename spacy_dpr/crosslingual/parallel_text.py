@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from ..errors import InputError, located, require_extra
+from ..errors import InputError, error_context, require_extra
 from ..training.alignment import Links, align_both_ways
 from .pairs import Pair, normalise
 from .sentences import Document, Sentence, is_placeholder, parse_alignments, tokens_of
@@ -40,7 +40,7 @@ def read_columns(paths: Sequence[Path], encoding: str | None) -> list[list[tuple
     """Read files that go line for line. Return each line's place and text in all of them."""
     files = [list(read_lines(path, encoding)) for path in paths]
     used = [
-        max((n for n, (_, text) in enumerate(own, 1) if text.strip()), default=0) for own in files
+        max((n for n, (_, text) in enumerate(rows, 1) if text.strip()), default=0) for rows in files
     ]
     for path, lines, count in zip(paths, files, used, strict=True):
         if len(lines) < max(used):
@@ -70,11 +70,12 @@ def read_parallel(
         texts = [text.strip() for _, text in row]
         separators = [text in _SEPARATORS for text in texts[:2]]
         if all(separators):
-            number += numbers[-1:] == [str(number)]
+            if numbers and numbers[-1] == str(number):  # an empty document takes no number
+                number += 1
         elif any(separators):
             raise InputError(f"{row[0][0]}: a document starts here in only one of the two texts")
         elif any(texts):
-            with located(row[-1][0]):
+            with error_context(row[-1][0]):
                 links = texts[2] if alignments else ""
                 split = tokenized or alignments is not None
                 sentences.append(
@@ -104,12 +105,17 @@ def align(documents: Sequence[Document]) -> list[Document]:
     # eflomal splits at any whitespace, and a token may hold a no-break space.
     source, target = (
         [" ".join("".join(word.split()) or "_" for word in words) for words in side]
-        for side in ([each.source for each in sentences], [each.target for each in sentences])
+        for side in (
+            [sentence.source for sentence in sentences],
+            [sentence.target for sentence in sentences],
+        )
     )
-    found = iter(align_both_ways(source, target))
+    alignments = iter(align_both_ways(source, target))
 
     def aligned(sentence: Sentence) -> Sentence:
-        links = symmetrise(*next(found))
+        links = symmetrise(*next(alignments))
         return sentence if sentence.alignments else replace(sentence, alignments=links)
 
-    return [Document(tuple(map(aligned, each.sentences)), each.id) for each in documents]
+    return [
+        Document(tuple(map(aligned, document.sentences)), document.id) for document in documents
+    ]

@@ -11,7 +11,7 @@ from spacy.scorer import PRFScore
 from spacy.training import Example
 from spacy.util import registry
 
-from ..errors import InputError, located
+from ..errors import InputError, error_context
 from .docs import predictions_of, to_document
 from .pairs import Pair, pair_named
 from .sentences import tokens_of
@@ -30,9 +30,9 @@ class Confusions:
 
     def of_class(self, name: str) -> PRFScore:
         hits = self.counts[name, name]
-        wanted = sum(self.counts[name, other] for other in self.pair.classes)
+        support = sum(self.counts[name, other] for other in self.pair.classes)
         given = sum(self.counts[other, name] for other in self.pair.classes)
-        return PRFScore(tp=hits, fp=given - hits, fn=wanted - hits)
+        return PRFScore(tp=hits, fp=given - hits, fn=support - hits)
 
     @property
     def right(self) -> int:
@@ -53,17 +53,20 @@ class Confusions:
 def score_files(gold: Path, predicted: Path, pair: Pair, encoding: str | None = None) -> Confusions:
     """Compare two five-column files. Of the predictions, only the first column is read."""
     confusions = Confusions(pair)
-    wanted, found = list(read_sentences(gold, pair, encoding)), list(read_rows(predicted, encoding))
-    for own, other in zip_longest(wanted, found):
-        if own is None or other is None:
+    gold_rows, predicted_rows = (
+        list(read_sentences(gold, pair, encoding)),
+        list(read_rows(predicted, encoding)),
+    )
+    for gold_row, predicted_row in zip_longest(gold_rows, predicted_rows):
+        if gold_row is None or predicted_row is None:
             raise InputError(
-                f"{gold} has {len(wanted)} sentences and {predicted} has {len(found)}: "
+                f"{gold} has {len(gold_rows)} sentences and {predicted} has {len(predicted_rows)}: "
                 "expected one line of predictions for each"
             )
-        (gold_place, sentence), (place, columns) = own, other
+        (gold_place, sentence), (place, columns) = gold_row, predicted_row
         if sentence.placeholders and not sentence.classes:
             raise InputError(f"{gold_place}: the placeholders have no gold classes")
-        with located(place):
+        with error_context(place):
             if len(classes := tokens_of(columns[0])) != len(sentence.classes):
                 raise InputError(
                     f"expected {len(sentence.classes)} classes, as in the gold, got {len(classes)}"
@@ -79,10 +82,12 @@ def score_examples(examples: Iterable[Example], *, pair: str, **_: Any) -> dict[
     for example in examples:
         sentences = to_document(example.reference, confusions.pair).sentences
         labelled = (
-            each for each in predictions_of(example.predicted) if sentences[each.sentence].classes
+            prediction
+            for prediction in predictions_of(example.predicted)
+            if sentences[prediction.sentence].classes
         )
         gold = (label for sentence in sentences for label in sentence.classes)
-        confusions.add(gold, (each.label for each in labelled))
+        confusions.add(gold, (prediction.label for prediction in labelled))
     scores = {
         "pronoun_macro_recall": confusions.macro_recall,
         "pronoun_accuracy": confusions.accuracy,

@@ -60,7 +60,7 @@ class Sentence:
 
     @cached_property
     def placeholders(self) -> tuple[Placeholder, ...]:
-        found = []
+        placeholders = []
         for index, token in enumerate(self.target):
             if is_placeholder(token):
                 match = _PLACEHOLDER.fullmatch(token)
@@ -69,8 +69,8 @@ class Sentence:
                         f"expected {REPLACE}_n, where n is the index from 0 of one of the "
                         f"{len(self.source)} source tokens, got {token!r}"
                     )
-                found.append(Placeholder(index, int(match[1])))
-        return tuple(found)
+                placeholders.append(Placeholder(index, int(match[1])))
+        return tuple(placeholders)
 
     @property
     def line(self) -> str:
@@ -118,7 +118,7 @@ def make_input(
     alignments: (source index, target index) pairs, or text such as "0-0 1-2".
     """
     source, target = (
-        tokens_of(each) if isinstance(each, str) else each for each in (source, target)
+        tokens_of(side) if isinstance(side, str) else side for side in (source, target)
     )
     links = parse_alignments(alignments) if isinstance(alignments, str) else tuple(alignments)
     numbered = list(target)

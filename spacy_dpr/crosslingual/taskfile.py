@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 
-from ..errors import InputError, located
-from ..formats.atomic import replacing
+from ..errors import InputError, error_context
+from ..formats.atomic import atomic_path
 from ..formats.textfile import open_text
 from .pairs import Pair, pair_named
 from .sentences import Document, Sentence, parse_sentence, tokens_of
@@ -37,7 +37,7 @@ def read_rows(path: Path, encoding: str | None) -> Iterator[tuple[str, list[str]
 
 def read_sentences(path: Path, pair: Pair, encoding: str | None) -> Iterator[tuple[str, Sentence]]:
     for place, (classes, words, source, target, links) in read_rows(path, encoding):
-        with located(place):
+        with error_context(place):
             sentence = parse_sentence(source, target, links, classes, words)
             for label in sentence.classes:
                 pair.class_named(label)
@@ -82,21 +82,21 @@ def read_task(
 
 def format_task(documents: Iterable[Document]) -> Iterator[str]:
     for document in documents:
-        for each in document.sentences:
-            yield f"{' '.join(each.classes)}\t{' '.join(each.words)}\t{each.line}\n"
+        for sentence in document.sentences:
+            yield f"{' '.join(sentence.classes)}\t{' '.join(sentence.words)}\t{sentence.line}\n"
 
 
 def write_task(path: str | Path, documents: Iterable[Document]) -> None:
     """Write a five-column file in UTF-8. Document ids go to PATH.doc-ids."""
     path, documents = Path(path), list(documents)
     files = {path: format_task(documents)}
-    has_ids = len(documents) > 1 or any(each.id is not None for each in documents)
+    has_ids = len(documents) > 1 or any(document.id is not None for document in documents)
     if _ids_beside(path).exists() or (has_ids and (path.is_file() or not path.exists())):
         files[_ids_beside(path)] = _format_ids(documents)
     with ExitStack() as stack:
         for name, lines in files.items():
             with open(
-                stack.enter_context(replacing(name)), "w", encoding="utf-8", newline=""
+                stack.enter_context(atomic_path(name)), "w", encoding="utf-8", newline=""
             ) as file:
                 file.writelines(lines)
 

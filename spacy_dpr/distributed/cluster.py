@@ -6,7 +6,6 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
-from unittest.mock import patch
 
 from ..errors import InputError, require_extra
 
@@ -14,7 +13,7 @@ _LOOPBACK = "127.0.0.1"
 
 
 @contextmanager
-def _sealed() -> Iterator[None]:
+def _offline_ray_env() -> Iterator[None]:
     """Keep the Ray processes that start in this block off the network."""
     # Even with usage reporting off, Ray asks the clouds' metadata addresses where it runs.
     # Those requests are plain HTTP, so a proxy that never listens ends them.
@@ -26,8 +25,14 @@ def _sealed() -> Iterator[None]:
             "http_proxy": f"http://{_LOOPBACK}:{dead_end.getsockname()[1]}",
             "no_proxy": f"{_LOOPBACK},localhost",
         }
-        with patch.dict(os.environ, settings):
+        before = {name: os.environ[name] for name in settings if name in os.environ}
+        os.environ.update(settings)
+        try:
             yield
+        finally:
+            for name in settings:
+                os.environ.pop(name, None)
+            os.environ.update(before)
 
 
 @contextmanager
@@ -35,11 +40,11 @@ def _connected(address: str) -> Iterator[None]:
     import ray
     import ray.data
 
-    own: dict[str, Any] = (
+    options: dict[str, Any] = (
         {"include_dashboard": False, "_node_ip_address": _LOOPBACK} if address == "local" else {}
     )
     try:
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **own)
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
     except (ConnectionError, ValueError) as error:
         raise InputError(f"cannot connect to Ray at {address}: {error}") from error
     try:
@@ -57,5 +62,5 @@ def ray_session(address: str | None) -> Iterator[None]:
     """Join the cluster at `address`, or start a private one. Datasets keep their order."""
     require_extra("ray", "ray")
     address = address or "local"
-    with _sealed() if address == "local" else nullcontext(), _connected(address):
+    with _offline_ray_env() if address == "local" else nullcontext(), _connected(address):
         yield

@@ -46,7 +46,7 @@ class Job:
 
 
 class TableAnnotator:
-    """Each actor loads the pipeline itself: one from Ray's object store would be read-only."""
+    """An actor. It loads its own pipeline, as one from Ray's object store is read-only."""
 
     def __init__(self, job: Job) -> None:
         torch.set_num_threads(1)

@@ -123,7 +123,7 @@ def _parquet_schema(paths: Sequence[Path], job: Job) -> Any:
         if schemas[-1] != schemas[0]:
             raise InputError(f"{path}: its columns differ from those of {paths[0]}")
     return arrow.schema(
-        [*(each for each in schemas[0] if each.name not in FIELDS), *added_fields()]
+        [*(column for column in schemas[0] if column.name not in FIELDS), *added_fields()]
     )
 
 

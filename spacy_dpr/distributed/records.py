@@ -36,13 +36,13 @@ def _utterances(messages: Any) -> list[Utterance]:
 
 
 def _success(utterances: Sequence[Utterance], turns: Sequence[AnnotatedTurn]) -> dict[str, Any]:
-    restored, pronouns = [each.text for each in utterances], []
-    for each in turns:
-        number = each.turn.number
-        restored[number] = insert(each.text, each.insertions)
+    restored, pronouns = [utterance.text for utterance in utterances], []
+    for annotated in turns:
+        number = annotated.turn.number
+        restored[number] = insert(annotated.text, annotated.insertions)
         pronouns += [
             {"utterance": number, "offset": at, "label": label, "score": round(score, 4)}
-            for at, label, score in each.marks
+            for at, label, score in annotated.marks
         ]
     return dict(zip(FIELDS, (restored, pronouns, None), strict=True))
 
@@ -51,12 +51,12 @@ def annotate_records(
     nlp: Language, names: Sequence[object], conversations: Sequence[Any]
 ) -> list[dict[str, Any]]:
     """Return `FIELDS` for each list of messages. A bad one gets an error with its name."""
-    results, sound = {}, {}
+    results, valid = {}, {}
     for index, (name, messages) in enumerate(zip(names, conversations, strict=True)):
         try:
-            sound[index] = _utterances(messages)
+            valid[index] = _utterances(messages)
         except InputError as error:
             results[index] = failure(name, error)
-    for index, turns in zip(sound, annotate_group(nlp, list(sound.values())), strict=True):
-        results[index] = _success(sound[index], turns)
+    for index, turns in zip(valid, annotate_group(nlp, list(valid.values())), strict=True):
+        results[index] = _success(valid[index], turns)
     return [results[index] for index in range(len(names))]

@@ -51,7 +51,8 @@ def _fragment(conversations: Iterable[Iterable[AnnotatedTurn]]) -> Iterator[str]
         colours: dict[str | None, int] = {}
         yield "<section>\n"
         yield from (
-            _turn(each, colours.setdefault(each.turn.speaker, len(colours))) for each in turns
+            _turn(annotated, colours.setdefault(annotated.turn.speaker, len(colours)))
+            for annotated in turns
         )
         yield "</section>\n"
     yield "</div>\n"

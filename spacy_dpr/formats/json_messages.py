@@ -8,8 +8,8 @@ from json.scanner import py_make_scanner  # type: ignore[attr-defined]
 from typing import Any
 
 from ..errors import InputError
-from ..text.messages import SPEAKER_KEYS, TEXT_KEYS, first_value
-from .pieces import SEPARATION, Options, Piece, spoken
+from ..text.messages import TEXT_KEYS, first_value, speaker_of, text_parts
+from .pieces import SEPARATION, Piece, ReadOptions, utterance_piece
 from .textfile import LONGEST_LINE, TextFile
 
 DEEPEST = 100
@@ -116,19 +116,18 @@ class _Walker:
         ):
             self._conversation = conversation
             yield None
-        speaker, content = first_value(message, SPEAKER_KEYS), first_value(message, TEXT_KEYS)
-        for part in content if isinstance(content, list) else [content]:
-            # Content may be a list of parts, of which only some are text.
-            text = part.get("text") if isinstance(part, dict) and part is not content else part
-            if text is None:
-                continue
-            if not isinstance(text, _Located):
+        try:
+            parts = text_parts(message)
+        except InputError as error:
+            raise InvalidJSON(str(error), _offset(message)) from None
+        for text in parts:
+            if not isinstance(text, _Located):  # a number, which is kept as it was written
                 raise InvalidJSON("expected a message's text as a string", _offset(message))
             if len(text) > LONGEST_LINE:
                 raise InvalidJSON(
                     f"a message has more than {LONGEST_LINE:,} characters", text.start
                 )
-            yield text, None if speaker is None else str(speaker)
+            yield text, speaker_of(message)
 
 
 def _unescape(escape: str) -> str:
@@ -153,7 +152,7 @@ def _pieces(file: TextFile, first_line: int, source: str, walker: _Walker) -> It
             raw = source[text.start : text.end]
             yield Piece(source[done : text.start])
             escape = _escape if raw.isascii() else str
-            yield spoken(
+            yield utterance_piece(
                 raw, 0, len(raw), speaker, special=_ESCAPE, decode=_unescape, escape=escape
             )
             done = text.end
@@ -165,14 +164,14 @@ def _pieces(file: TextFile, first_line: int, source: str, walker: _Walker) -> It
     yield Piece(source[done:])
 
 
-def read_json(file: TextFile, options: Options) -> Iterator[Piece]:
+def read_json(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     source = file.read(LARGEST_FILE + 1)
     if len(source) > LARGEST_FILE:
         raise InputError(f"{file.name}: more than {LARGEST_FILE:,} characters; use JSON Lines")
     return _pieces(file, 1, source, _Walker())
 
 
-def read_json_lines(file: TextFile, options: Options) -> Iterator[Piece]:
+def read_json_lines(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     """A line holds one message, or whole conversations."""
     walker = _Walker()
     for number, line in file.lines():

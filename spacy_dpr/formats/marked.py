@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, error_context
 from ..text.chinese import has_chinese
-from ..text.conversation import Conversation, Mark, Utterance, speaker_prefix
+from ..text.conversation import Conversation, Mark, Utterance, speaker_prefix, split_speaker
 from ..text.labels import LABELS, OPTIONAL, UNNAMED, base_label
 from .textfile import read_text
 
@@ -66,7 +66,7 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def is_separator(line: str) -> bool:
-    """After a tab, `[doc]` is an utterance."""
+    """Tell whether a line starts a conversation. After a tab, `[doc]` is an utterance."""
     return line.rstrip().lstrip(" \u3000\xa0\ufeff").lower() in (SEPARATOR, PARTIAL_SEPARATOR)
 
 
@@ -80,21 +80,14 @@ def parse(content: str, place: str) -> Iterator[Conversation]:
                 yield Conversation(tuple(utterances), "partial" if partial else "complete")
             utterances, partial = [], PARTIAL_SEPARATOR in line.lower()
             continue
-        speaker, marked = line.split("\t", 1) if "\t" in line else ("", line)
-        try:
-            if (
-                not marked.strip()
-                and not any(each.speaker for each in utterances[-1:])
-                and has_chinese(speaker)
-            ):
-                speaker, marked = "", speaker  # a stray tab, not a speaker who says nothing
-            elif any(f"<{label}>" in speaker for label in (*LABELS, *OPTIONAL)):
+        follows_speaker = bool(utterances and utterances[-1].speaker)
+        speaker, start = split_speaker(line, has_speakers=follows_speaker or not has_chinese(line))
+        with error_context(f"{place}:{number}"):
+            if speaker and any(f"<{label}>" in speaker for label in (*LABELS, *OPTIONAL)):
                 raise InputError("a mark stands before the tab, in the speaker's name")
-            text, marks = parse_text(marked.strip())
-        except InputError as error:
-            raise InputError(f"{place}:{number}: {error}") from None
+            text, marks = parse_text(line[start:].strip())
         if text:
-            utterances.append(Utterance(text, speaker.strip() or None, marks))
+            utterances.append(Utterance(text, (speaker or "").strip() or None, marks))
 
 
 def read(path: Path, encoding: str | None = None) -> list[Conversation]:

@@ -38,7 +38,7 @@ SEPARATION = Piece("", separates=True)
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """How to read a file."""
 
     text_column: str | None = None
@@ -48,10 +48,10 @@ class Options:
     pause: float = 10.0
 
 
-Reader = Callable[[TextFile, Options], Iterator[Piece]]
+Reader = Callable[[TextFile, ReadOptions], Iterator[Piece]]
 
 
-def spoken(
+def utterance_piece(
     raw: str,
     start: int,
     end: int,
@@ -76,7 +76,7 @@ def spoken(
         ends += [*range(start + 1, left + 1), *[right] * len(meaning)]
         start = right
     # JSON can spell half a surrogate pair, which spaCy cannot store.
-    text, name = (SURROGATE.sub("\ufffd", each) for each in ("".join(parts), speaker or ""))
+    text, name = (SURROGATE.sub("\ufffd", string) for string in ("".join(parts), speaker or ""))
     if not text.strip():
         return Piece(raw)
     return Piece(raw, Utterance(text, name.strip() or None), starts, ends, escape)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import chain, groupby, islice
 
+from ..text.conversation import any_speaker, split_speaker
 from .marked import is_separator
-from .pieces import Options, Piece, spoken
+from .pieces import Piece, ReadOptions, utterance_piece
 from .textfile import TextFile
 
 #: The lines of a conversation that decide whether it is pasted chat.
@@ -36,20 +37,19 @@ def _is_name(match: re.Match[str], known: set[str]) -> bool:
 
 def _piece(line: str, names: set[str] | None, tabbed: bool) -> Piece:
     end = len(line.rstrip("\r\n"))
-    speaker, tab, said = line.partition("\t")
-    # Where no line has a speaker, a tab at the end of one is stray whitespace.
-    if tab and (tabbed or said.strip()):
-        return spoken(line, len(speaker) + 1, end, speaker)
+    speaker, start = split_speaker(line, has_speakers=tabbed)
+    if speaker is not None:
+        return utterance_piece(line, start, end, speaker)
     if names is not None and (match := _NAMED.match(line)) and _is_name(match, names):
-        return spoken(line, min(match.end(), end), end, match["name"])
-    return spoken(line, 0, end, None)
+        return utterance_piece(line, min(match.end(), end), end, match["name"])
+    return utterance_piece(line, 0, end, None)
 
 
-def read_plain(file: TextFile, options: Options) -> Iterator[Piece]:
+def read_plain(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     for separates, lines in groupby((line for _, line in file.lines()), is_separator):
         if separates:
             yield from (Piece(line, separates=True) for line in lines)
         else:
             sample = list(islice(lines, _SAMPLE))
-            names, tabbed = _chat_names(sample), any("\t" in line.strip() for line in sample)
+            names, tabbed = _chat_names(sample), any_speaker(sample)
             yield from (_piece(line, names, tabbed) for line in chain(sample, lines))

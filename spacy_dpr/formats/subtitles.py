@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pysubs2.time import TIMESTAMP, TIMESTAMP_SHORT, timestamp_to_ms
 
 from ..text.chinese import has_chinese
-from .pieces import SEPARATION, Options, Piece, spoken
+from .pieces import SEPARATION, Piece, ReadOptions, utterance_piece
 from .textfile import TextFile
 
 _MARKUP = re.compile(
@@ -27,12 +27,14 @@ def _meaning(markup: str) -> str:
 
 
 def _line(raw: str, speaker: str | None) -> Piece:
-    """A line with no Chinese, such as a bilingual subtitle's English, is not an utterance."""
-    piece = spoken(raw, 0, len(raw.rstrip("\r\n")), speaker, special=_MARKUP, decode=_meaning)
+    """Return a cue's line. One with no Chinese, such as its English, is not even context."""
+    piece = utterance_piece(
+        raw, 0, len(raw.rstrip("\r\n")), speaker, special=_MARKUP, decode=_meaning
+    )
     return piece if piece.utterance and has_chinese(piece.utterance.text) else Piece(raw)
 
 
-class _Clock:
+class _PauseDetector:
     """Finds the long pauses between cues."""
 
     def __init__(self, file: TextFile, pause: float) -> None:
@@ -56,13 +58,13 @@ class _Clock:
         raise self._file.error(number, f"expected a time such as 00:01:02,500, got {time[:40]!r}")
 
 
-def _read_cues(file: TextFile, options: Options, *, webvtt: bool) -> Iterator[Piece]:
-    clock, in_cue, speaker = _Clock(file, options.pause), False, None
+def _read_cues(file: TextFile, options: ReadOptions, *, webvtt: bool) -> Iterator[Piece]:
+    pauses, in_cue, speaker = _PauseDetector(file, options.pause), False, None
     stray, has_cues = None, False
     for number, line in file.lines():
         times = _CUE_TIMES.match(line)
         if times and times[1][0].isdigit() and ":" in times[1] + times[2]:
-            yield from clock.cue(number, *times.groups())
+            yield from pauses.cue(number, *times.groups())
             in_cue, has_cues, speaker = True, True, None
         elif re.match(r"\s*\d+:\d\d:\d\d[,.]\d+\s*[-–—>]", line):
             raise file.error(number, "expected a cue's times as START --> END")
@@ -80,16 +82,16 @@ def _read_cues(file: TextFile, options: Options, *, webvtt: bool) -> Iterator[Pi
         raise file.error(stray, "no subtitle cue in this file; name its format with --from")
 
 
-def read_srt(file: TextFile, options: Options) -> Iterator[Piece]:
+def read_srt(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     return _read_cues(file, options, webvtt=False)
 
 
-def read_vtt(file: TextFile, options: Options) -> Iterator[Piece]:
+def read_vtt(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     return _read_cues(file, options, webvtt=True)
 
 
-def read_ass(file: TextFile, options: Options) -> Iterator[Piece]:
-    clock, names = _Clock(file, options.pause), _ASS_FIELDS.split(",")
+def read_ass(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
+    pauses, names = _PauseDetector(file, options.pause), _ASS_FIELDS.split(",")
     in_events = has_events = False
     for number, line in file.lines():
         kind, _, rest = (part.strip().lower() for part in line.partition(":"))
@@ -105,7 +107,7 @@ def read_ass(file: TextFile, options: Options) -> Iterator[Piece]:
             if len(values) < len(names):
                 raise file.error(number, f"expected {len(names)} fields, got {len(values)}")
             event = dict(zip(names, values, strict=True))
-            yield from clock.cue(number, event["start"], event["end"])
+            yield from pauses.cue(number, event["start"], event["end"])
             yield Piece(line[: len(line) - len(event["text"])])
             speaker = event.get("name") or event.get("actor")
             yield from (_line(part, speaker) for part in _ASS_LINE_BREAK.split(event["text"]))

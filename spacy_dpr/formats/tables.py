@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..errors import InputError
-from .pieces import SEPARATION, Options, Piece, spoken
+from .pieces import SEPARATION, Piece, ReadOptions, utterance_piece
 from .textfile import LONGEST_LINE, TextFile
 
 #: The usual headers, most telling first.
@@ -64,7 +64,7 @@ def _key(header: str) -> str:
     return re.sub(r"[\W_]", "", header).lower()
 
 
-def _find_header(file: TextFile, options: Options) -> tuple[int, str, dict[str, int], int]:
+def _find_header(file: TextFile, options: ReadOptions) -> tuple[int, str, dict[str, int], int]:
     """Return the header's line, the delimiter, each role's column, and the number of columns."""
     named = {role: getattr(options, f"{role}_column") for role in _HEADERS}
     wanted = {
@@ -115,7 +115,7 @@ def _records(
         yield number, record, (fields or []) if number > header else []
 
 
-def read_table(file: TextFile, options: Options) -> Iterator[Piece]:
+def read_table(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     header, delimiter, columns, width = _find_header(file, options)
     conversation = None
     for number, record, fields in _records(file, header, delimiter):
@@ -131,4 +131,6 @@ def read_table(file: TextFile, options: Options) -> Iterator[Piece]:
             yield SEPARATION
         start, end, quoted = fields[columns["text"]]
         special = _DOUBLED_QUOTE if quoted else None
-        yield spoken(record, start, end, row.get("speaker"), special=special, decode=lambda _: '"')
+        yield utterance_piece(
+            record, start, end, row.get("speaker"), special=special, decode=lambda _: '"'
+        )

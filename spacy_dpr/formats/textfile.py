@@ -18,7 +18,7 @@ from ..text.chinese import fold
 
 LONGEST_LINE = 1_000_000
 _BLOCK = 1 << 16
-_MARKS = {
+_BOMS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF8: "utf-8-sig",
@@ -65,8 +65,8 @@ class TextFile:
         return InputError(f"{self.name}:{line}: {cause}")
 
 
-def _first_fault(path: Path, encoding: str) -> int | None:
-    """Return the line where decoding fails or gives a NUL, or None if the file is sound."""
+def _first_bad_line(path: Path, encoding: str) -> int | None:
+    """Return the line where decoding fails or gives a NUL, or None if the file is decodable."""
     decoder, line = codecs.getincrementaldecoder(encoding)(), 1
     with open(path, "rb") as file:
         while True:
@@ -93,7 +93,9 @@ def _sample(path: Path) -> bytes:
 
 def _common_share(sample: bytes, encoding: str) -> tuple[float, int]:
     """Return the share and the count of common characters among those that are not ASCII."""
-    wide = "".join(each for each in sample.decode(encoding, "ignore") if not each.isascii())
+    wide = "".join(
+        character for character in sample.decode(encoding, "ignore") if not character.isascii()
+    )
     count = sum(character in _COMMON for character in fold(wide))
     return count / max(len(wide), 1), count
 
@@ -102,11 +104,11 @@ def _detect_latin(path: Path, name: str, head: bytes, utf8_fault: int) -> str:
     if b"\0" in head:
         even, odd = head[::2].count(0), head[1::2].count(0)
         encoding = "utf-16-be" if even > odd else "utf-16-le"
-        if max(even, odd) < len(head) / 4 or _first_fault(path, encoding) is not None:
+        if max(even, odd) < len(head) / 4 or _first_bad_line(path, encoding) is not None:
             raise InputError(f"{name}: a binary file, not text")
         return encoding
     # Damaged UTF-8 would decode too, with its accents garbled.
-    if _UTF8_LETTER.search(_sample(path)) or _first_fault(path, "cp1252") is not None:
+    if _UTF8_LETTER.search(_sample(path)) or _first_bad_line(path, "cp1252") is not None:
         raise InputError(f"{name}:{utf8_fault}: not UTF-8, UTF-16 or Windows-1252 text")
     return "cp1252"
 
@@ -114,10 +116,10 @@ def _detect_latin(path: Path, name: str, head: bytes, utf8_fault: int) -> str:
 def _detect(path: Path, name: str, latin: bool) -> str:
     with open(path, "rb") as file:
         head = file.read(_BLOCK)
-    for mark, encoding in _MARKS.items():
+    for mark, encoding in _BOMS.items():
         if head.startswith(mark):
             return _checked(path, name, encoding)
-    if (utf8_fault := _first_fault(path, "utf-8")) is None:
+    if (utf8_fault := _first_bad_line(path, "utf-8")) is None:
         return "utf-8"
     if latin:
         return _detect_latin(path, name, head, utf8_fault)
@@ -125,11 +127,13 @@ def _detect(path: Path, name: str, latin: bool) -> str:
     has_nul = b"\0" in head
     sample = head if has_nul else _sample(path)
     candidates = ("utf-16-le", "utf-16-be") if has_nul else _LEGACY
-    sound = [each for each in candidates if _first_fault(path, each) is None]
-    if "cp950" in sound and "big5hkscs" in sound:
-        sound.remove("big5hkscs")
+    decodable = [encoding for encoding in candidates if _first_bad_line(path, encoding) is None]
+    if "cp950" in decodable and "big5hkscs" in decodable:
+        decodable.remove("big5hkscs")
     # Big5 and GB18030 often decode each other's bytes, so the result must also read as Chinese.
-    ranked = sorted(((*_common_share(sample, each), each) for each in sound), reverse=True)
+    ranked = sorted(
+        ((*_common_share(sample, encoding), encoding) for encoding in decodable), reverse=True
+    )
     if ranked:
         share, count, best = ranked[0]
         rival = ranked[1][1] if len(ranked) > 1 else 0
@@ -140,9 +144,11 @@ def _detect(path: Path, name: str, latin: bool) -> str:
             return best
     if has_nul:
         raise InputError(f"{name}: a binary file, not text")
-    if not sound:
+    if not decodable:
         raise InputError(f"{name}:{utf8_fault}: not UTF-8, UTF-16, GB18030 or Big5 text")
-    names = " or ".join("Big5" if each != "gb18030" else "GB18030" for each in sorted(sound))
+    names = " or ".join(
+        "Big5" if encoding != "gb18030" else "GB18030" for encoding in sorted(decodable)
+    )
     raise InputError(
         f"{name}:{utf8_fault}: not UTF-8, and too little reads as Chinese to be sure that it is "
         f"{names}; name the encoding with --encoding"
@@ -154,7 +160,7 @@ def _checked(path: Path, name: str, encoding: str) -> str:
         "".encode(encoding)
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}") from None
-    if (line := _first_fault(path, encoding)) is not None:
+    if (line := _first_bad_line(path, encoding)) is not None:
         raise InputError(f"{name}:{line}: not {encoding} text")
     return encoding
 

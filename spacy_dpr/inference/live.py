@@ -6,11 +6,10 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..architectures.model import plan_batches
 from ..pipeline.docs import make_doc, transcript_of
 from ..pipeline.extensions import DroppedPronoun, written_forms
 from ..pipeline.loading import component_of, load_pipeline
-from ..text.chinese import traditional_balance
+from ..text.chinese import next_script
 from ..text.conversation import Mark
 from ..text.messages import read_message
 from ..text.restoration import Restoration
@@ -40,7 +39,7 @@ class LiveChat:
         self._component = component_of(self._nlp)
         self._component.ensure_ready()
         self._recent: list[dict[str, Any]] = []
-        #: Where the current window's core starts in the transcript of the recent messages.
+        #: Where the current window's output starts in the transcript of the recent messages.
         self._origin = 0
         self._count = 0
         self._script = 0
@@ -54,7 +53,7 @@ class LiveChat:
         marks = self._find(speaker, text) if text.strip() else []
         pronouns = [DroppedPronoun(*mark, utterance=self._count, speaker=speaker) for mark in marks]
         self._count += 1
-        self._script = traditional_balance(text) or self._script
+        self._script = next_script(self._script, text)
         insertions = written_forms(marks, traditional=self._script > 0)
         return LiveMessage(pronouns, Restoration(text, tuple(insertions)))
 
@@ -62,16 +61,14 @@ class LiveChat:
         messages = [*self._recent, {"speaker": speaker, "text": text}]
         doc = make_doc(self._nlp, messages)
         transcript = transcript_of(doc)
-        model, runtime = self._component.model, self._component.runtime
-        batches = plan_batches(model, [doc], {0: transcript}, 0, self._origin, runtime)
+        plan = self._component.plan(live=True)
+        batches = plan.batches([doc], {0: transcript}, origin=self._origin)
         decoded = [pair for batch in batches for pair in self._component.decode(batch)]
 
-        last = max((item.window for item, _ in decoded), key=lambda window: window.core)
-        # One position more is kept, so that a later core is never taken for the very first.
-        first_kept = int(transcript.turns[max(last.seen.start - 1, 0)])
+        last = max((item.window for item, _ in decoded), key=lambda window: window.output_span)
+        first_kept, self._origin = plan.windowing.resume_point(transcript, last)
         self._recent = messages[first_kept:]
-        self._origin = last.core.start - int(transcript.turns.searchsorted(first_kept))
 
         start = sum(len(message["text"]) + 1 for message in messages[:-1])
-        marks = sorted(mark for _, found in decoded for mark in found if mark.offset >= start)
+        marks = sorted(mark for _, marks in decoded for mark in marks if mark.offset >= start)
         return [mark._replace(offset=mark.offset - start) for mark in marks]

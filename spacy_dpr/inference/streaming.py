@@ -1,9 +1,9 @@
-"""Annotating a file's pieces in bounded memory."""
+"""Annotating the pieces of files in bounded memory."""
 
 from collections import deque
-from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import chain, takewhile
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import accumulate, chain, groupby
+from typing import NamedTuple, TypeVar
 
 from spacy.language import Language
 
@@ -19,94 +19,100 @@ PART = 20_000
 _CONTEXT = 300
 #: Markup and other fields count towards a part's size at this rate.
 _FILLER_WEIGHT = 0.02
-_END_OF_FILE = Piece("", separates=True)
+_Item = TypeVar("_Item")
 
 
 class Result(NamedTuple):
     piece: Piece
-    #: The conversation's index in the file, from 0.
+    #: The index of its file, and of its conversation and its utterance there, all from 0.
+    file: int
     conversation: int
+    utterance: int
     #: Its text and offsets are those of the piece's utterance. None if the piece has none.
-    turn: AnnotatedTurn | None
+    turn: AnnotatedTurn | None = None
 
 
 class _Part(NamedTuple):
-    context: list[Utterance]
-    pieces: list[Piece]
+    """A stretch of one conversation, which is one Doc."""
 
-    @property
-    def size(self) -> float:
-        return sum(map(_size, self.pieces))
+    context: list[Utterance]
+    results: list[Result]
 
     @property
     def utterances(self) -> list[Utterance]:
-        return self.context + [piece.utterance for piece in self.pieces if piece.utterance]
+        pieces = (result.piece for result in self.results)
+        return self.context + [piece.utterance for piece in pieces if piece.utterance]
 
 
-def _size(piece: Piece) -> float:
+def _numbered(files: Iterable[Iterable[Piece]]) -> Iterator[Result]:
+    """Yield a result with no turn yet for each piece. A file opens with an empty one."""
+    for file, pieces in enumerate(files):
+        conversation = utterance = 0
+        for piece in chain([Piece("")], pieces):
+            if piece.separates and utterance:
+                conversation, utterance = conversation + 1, 0
+            yield Result(piece, file, conversation, utterance)
+            if piece.utterance:
+                utterance += 1
+
+
+def _size(result: Result) -> float:
+    piece = result.piece
     said = len(piece.utterance.text) if piece.utterance else 0
     return said + 1 + _FILLER_WEIGHT * len(piece.raw)
 
 
-def _parts(pieces: Iterable[Piece]) -> Iterator[_Part]:
-    part, size, spoken = _Part([], []), 0.0, False
-    for piece in pieces:
-        if (piece.separates and spoken) or size >= PART:
+def _chunks(items: Iterable[_Item], size_of: Callable[[_Item], float]) -> Iterator[list[_Item]]:
+    """Gather items until they are as large as `PART`."""
+    chunk, size = [], 0.0
+    for item in items:
+        chunk.append(item)
+        if (size := size + size_of(item)) >= PART:
+            yield chunk
+            chunk, size = [], 0.0
+    if chunk:
+        yield chunk
+
+
+def _context_from(utterances: Sequence[Utterance]) -> list[Utterance]:
+    sizes = accumulate(len(utterance.text) for utterance in reversed(utterances))
+    return list(utterances[len(utterances) - sum(size <= _CONTEXT for size in sizes) :])
+
+
+def _parts(results: Iterable[Result]) -> Iterator[_Part]:
+    for _, conversation in groupby(results, lambda result: (result.file, result.conversation)):
+        part = _Part([], [])
+        for chunk in _chunks(conversation, _size):
+            part = _Part(_context_from(part.utterances), chunk)
             yield part
-            context: list[Utterance] = []
-            room = _CONTEXT
-            for utterance in [] if piece.separates else reversed(part.utterances):
-                if (room := room - len(utterance.text)) < 0:
-                    break
-                context.insert(0, utterance)
-            part, size, spoken = _Part(context, []), 0.0, bool(context)
-        part.pieces.append(piece)
-        spoken |= piece.utterance is not None
-        size += _size(piece)
-    yield part
 
 
-def annotate_pieces(
-    nlp: Language, pieces: Iterable[Piece], *, labels: Container[str], n_process: int = 1
-) -> Iterator[Result]:
-    """Yield a result for each piece, in order, with the wanted labels alone."""
-    waiting: deque[_Part] = deque()
-
-    def groups() -> Iterator[Group]:
-        """Gather short conversations until they are as large as a part."""
-        group, size = [], 0.0
-        for part in _parts(pieces):
-            waiting.append(part)
-            group.append(part.utterances)
-            if (size := size + part.size) >= PART:
-                yield group
-                group, size = [], 0.0
-        yield group
-
-    conversation = count = 0
-    for annotated in chain.from_iterable(annotate_groups(nlp, groups(), n_process)):
-        part = waiting.popleft()
-        turns = iter(annotated[len(part.context) :])
-        for piece in part.pieces:
-            if piece is _END_OF_FILE:
-                conversation = count = 0
-            elif piece.separates and count:
-                conversation, count = conversation + 1, 0
-            if piece.utterance is None:
-                yield Result(piece, conversation, None)
-                continue
-            turn = next(turns)
+def _filled(part: _Part, turns: list[AnnotatedTurn], labels: Container[str]) -> Iterator[Result]:
+    remaining = iter(turns[len(part.context) :])
+    for result in part.results:
+        if result.piece.utterance:
+            turn = next(remaining)
             marks = tuple(mark for mark in turn.marks if mark.label in labels)
-            own = turn._replace(turn=turn.turn._replace(number=count), marks=marks)
-            yield Result(piece, conversation, own)
-            count += 1
+            result = result._replace(turn=turn._replace(marks=marks))
+        yield result
 
 
 def annotate_files(
-    nlp: Language, files: Sequence[Iterable[Piece]], *, labels: Container[str], n_process: int = 1
-) -> Iterator[Iterator[Result]]:
-    """Yield each file's results, to be read in turn. Small files share batches and processes."""
-    pieces = (piece for file in files for piece in chain(file, [_END_OF_FILE]))
-    results = annotate_pieces(nlp, pieces, labels=labels, n_process=n_process)
-    for _ in files:
-        yield takewhile(lambda result: result.piece is not _END_OF_FILE, results)
+    nlp: Language, files: Iterable[Iterable[Piece]], *, labels: Container[str], n_process: int = 1
+) -> Iterator[Result]:
+    """Yield a result for each piece, in order, with these labels alone.
+
+    Small files share batches and processes. Group the results by `file` to part them again.
+    """
+    parts = _parts(_numbered(files))
+    groups = _chunks(parts, lambda part: sum(map(_size, part.results)))
+    # itertools.tee would keep dozens of groups alive, so those in flight wait here.
+    in_flight: deque[list[_Part]] = deque()
+
+    def send(group: list[_Part]) -> Group:
+        in_flight.append(group)
+        return [part.utterances for part in group]
+
+    for annotated in annotate_groups(nlp, map(send, groups), n_process):
+        for part, turns in zip(in_flight.popleft(), annotated, strict=True):
+            yield from _filled(part, turns, labels)

@@ -17,12 +17,13 @@ def _conversations(results: Iterable[Result]) -> Iterator[Iterator[AnnotatedTurn
 
 
 def _write_same(results: Iterable[Result]) -> Iterator[str]:
-    return (piece.restored(turn.insertions) if turn else piece.raw for piece, _, turn in results)
+    for piece, _, _, _, turn in results:
+        yield piece.restored(turn.insertions) if turn else piece.raw
 
 
 def _write_marked(results: Iterable[Result]) -> Iterator[str]:
     current = 0
-    for piece, conversation, turn in results:
+    for piece, _, conversation, _, turn in results:
         if piece.separates and piece.raw:
             current = conversation
             yield f"{marked.SEPARATOR}\n"
@@ -34,11 +35,11 @@ def _write_marked(results: Iterable[Result]) -> Iterator[str]:
 
 
 def _write_records(results: Iterable[Result]) -> Iterator[str]:
-    for _, conversation, turn in results:
+    for _, _, conversation, utterance, turn in results:
         if turn:
             record = {
                 "conversation": conversation,
-                "utterance": turn.turn.number,
+                "utterance": utterance,
                 "speaker": turn.turn.speaker,
                 "text": turn.text,
                 "restored_text": insert(turn.text, turn.insertions),

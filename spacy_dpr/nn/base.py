@@ -7,13 +7,25 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+#: Finite, because the gradient of logsumexp over a row of -inf is NaN.
+MASKED_LOGIT = -1e4
+
 
 class Network(nn.Module):
     """A module that `type(self)(**self.settings)` rebuilds, less its trainable parameters."""
 
+    #: Whether it has an `attention` method, for plots.
+    shows_attention = False
+
     def __init__(self, **settings: Any) -> None:
         super().__init__()
         self.settings = settings
+
+    def set_dropout(self, rate: float) -> None:
+        """Set the rate of the `dropout` layer, which Thinc's own setting does not reach."""
+        for name, layer in self.named_children():
+            if name == "dropout" and isinstance(layer, nn.Dropout):
+                layer.p = rate
 
     def after_loading(self) -> None:
         """Get ready to predict with parameters that were just loaded."""
@@ -33,7 +45,7 @@ def inputs_of(module: nn.Module, run: Callable[[], Any]) -> tuple[Any, dict[str,
     return calls[-1]
 
 
-class Rows(NamedTuple):
+class CharBatch(NamedTuple):
     """A padded batch of windows, one a row."""
 
     #: [rows, positions] Code points of the folded text; 0 is padding.
@@ -70,7 +82,7 @@ class TurnEmbedding(nn.Module):
         self.speakers = nn.Embedding.from_pretrained(torch.zeros(self.SPEAKERS + 1, width), False)
         self.changes = nn.Embedding.from_pretrained(torch.zeros(3, width), False)
 
-    def forward(self, rows: Rows) -> Tensor:
+    def forward(self, rows: CharBatch) -> Tensor:
         return self.speakers(rows.speakers.clamp_max(self.SPEAKERS)) + self.changes(rows.changes)
 
 

@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .base import MASKED_LOGIT
 from .paper import PADDING, Utterances, WordEncoder, at_slots
 
-_HIDDEN = -1e4
 
-
-class _BothWays(nn.Module):
+class _BiGRU(nn.Module):
     """A bidirectional GRU that needs no lengths on the host, as packed sequences do."""
 
     def __init__(self, width: int) -> None:
@@ -34,7 +33,7 @@ class BiGRUEncoder(WordEncoder):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.gru = _BothWays(settings["width"])
+        self.gru = _BiGRU(settings["width"])
 
     def forward(self, utterances: Utterances) -> Tensor:
         targets = utterances.targets
@@ -59,10 +58,12 @@ class WindowEncoder(WordEncoder):
 class NDPREncoder(WordEncoder):
     """NDPR (Yang et al. 2019): a BiGRU that attends to the context's sentences, then its words."""
 
+    shows_attention = True
+
     def __init__(self, *, sentences: int, **settings: Any) -> None:
         super().__init__(sentences=sentences, **settings)
         width, self.sentences = settings["width"], sentences
-        self.gru, self.context_gru = _BothWays(width), _BothWays(width)
+        self.gru, self.context_gru = _BiGRU(width), _BiGRU(width)
         self.word_query = nn.Linear(2 * width, width)
 
     def _read(self, utterances: Utterances) -> tuple[Tensor, Tensor, Tensor]:
@@ -77,7 +78,7 @@ class NDPREncoder(WordEncoder):
         member = inside.to(words.dtype)
 
         memory = member @ words / member.sum(-1, keepdim=True).clamp_min(1)
-        scores = (states @ memory.mT * scale).masked_fill(~inside.any(-1)[:, None], _HIDDEN)
+        scores = (states @ memory.mT * scale).masked_fill(~inside.any(-1)[:, None], MASKED_LOGIT)
         of_sentences = scores.softmax(-1)
 
         query = self.word_query(torch.cat([states, of_sentences @ memory], -1))
@@ -93,3 +94,6 @@ class NDPREncoder(WordEncoder):
     def attention(self, utterances: Utterances) -> Tensor:
         """Return [slots, 1, context tokens]."""
         return at_slots(self._read(utterances)[2], utterances)[:, None]
+
+
+_BothWays = _BiGRU  # its name in pickles from release 0.1

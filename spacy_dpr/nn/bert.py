@@ -1,16 +1,26 @@
 """A frozen BERT with low-rank adapters, reading one character a position."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from .base import Network, Rows, TurnEmbedding, code_table, full_precision, visibility
+from .base import (
+    MASKED_LOGIT,
+    CharBatch,
+    Network,
+    TurnEmbedding,
+    code_table,
+    full_precision,
+    visibility,
+)
 
 # Folding made punctuation half-width, but BERT knows it full-width. It has no pieces for
 # whitespace, … or —, and would see no turn boundary without a stand-in.
-_STAND_INS = dict(zip(",!?:;() \n…—‘’", "，！？：；（），/.-''", strict=True))
+_CHAR_SUBSTITUTES = dict(zip(",!?:;() \n…—‘’", "，！？：；（），/.-''", strict=True))
 
 
 class BertEncoder(Network):
@@ -27,7 +37,7 @@ class BertEncoder(Network):
         ids = {
             piece: index for piece, index in pieces.items() if len(piece) == 1 and piece < "\uffff"
         }
-        ids |= {old: pieces[new] for old, new in _STAND_INS.items() if new in pieces}
+        ids |= {old: pieces[new] for old, new in _CHAR_SUBSTITUTES.items() if new in pieces}
         self.register_buffer("table", code_table(ids, unknown=pieces["[UNK]"]), persistent=False)
         self.special_ids = [pieces["[CLS]"], pieces["[SEP]"]]
 
@@ -52,13 +62,11 @@ class BertEncoder(Network):
         self._set_merged(True)
 
     def _set_merged(self, merged: bool) -> None:
-        """Merged into BERT's own weights, the adapters cost no time but cannot learn."""
+        """Merge the adapters into BERT's weights, where they cost no time but cannot learn."""
         with full_precision(), torch.no_grad():
             for module in self.adapted.modules():
                 if getattr(module, "merged", merged) != merged:
                     getattr(module, "merge" if merged else "unmerge")()
-        # In bfloat16 on a CPU, the fused kernel's backward pass is three times slower.
-        self.config._attn_implementation = "sdpa" if merged else "eager"
         self._merged: bool = merged
 
     def train(self, mode: bool = True) -> "BertEncoder":
@@ -66,7 +74,7 @@ class BertEncoder(Network):
         super().train(False)
         return self
 
-    def embed(self, rows: Rows) -> tuple[Tensor, Tensor]:
+    def embed(self, rows: CharBatch) -> tuple[Tensor, Tensor]:
         """Return the characters' and the turns' embeddings, each [rows, 2 + positions, width]."""
         n_rows, length = rows.codes.shape
         if length > self.longest:
@@ -82,7 +90,7 @@ class BertEncoder(Network):
         )
         return states, functional.pad(self.turns(rows), (0, 0, 2, 0))
 
-    def forward(self, rows: Rows) -> Tensor:
+    def forward(self, rows: CharBatch) -> Tensor:
         """Return [slots, 2 * width]: the states of the characters on both sides of each slot."""
         if self._merged and torch.is_grad_enabled():
             self._set_merged(False)
@@ -94,13 +102,16 @@ class BertEncoder(Network):
             if device.type != "meta" and torch.is_autocast_enabled(device.type)
             else torch.float32
         )
-        mask = (~visibility(turns, present, rows.causal))[:, None].to(dtype) * -1e4
+        mask = (~visibility(turns, present, rows.causal))[:, None].to(dtype) * MASKED_LOGIT
 
         states, speaking = self.embed(rows)
-        for layer in self.frozen:
-            states = layer(states, attention_mask=mask)
-        states = states + speaking
-        for layer in self.adapted:
-            states = layer(states, attention_mask=mask)
+        # In bfloat16 on a CPU, the fused kernel's backward pass is three times slower.
+        unfused = device.type == "cpu" and dtype == torch.bfloat16 and torch.is_grad_enabled()
+        with sdpa_kernel(SDPBackend.MATH) if unfused else nullcontext():
+            for layer in self.frozen:
+                states = layer(states, attention_mask=mask)
+            states = states + speaking
+            for layer in self.adapted:
+                states = layer(states, attention_mask=mask)
         sides = torch.cat([states[:, 1:-1], states[:, 2:]], dim=-1)
         return sides.flatten(0, 1).index_select(0, rows.slots)

@@ -6,26 +6,27 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .base import Network, Rows, TurnEmbedding, code_table, inputs_of, visibility
+from .base import MASKED_LOGIT, CharBatch, Network, TurnEmbedding, code_table, inputs_of, visibility
 
 _UNKNOWN = 1
 _PAIR_WIDTH = 32
-HIDDEN = -1e4
-# Attention fades with distance, at these rates to the left and to the right. The heads read what
+# ALiBi slopes, to the left and to the right. The four heads read what
 # came just before, what comes just after, the same speaker, and the other speakers.
-_FADING = ((0.06, 0.7), (0.7, 0.1), (0.01, 0.03), (0.015, 0.04))
-OTHER_VOICE = -4.0
-HEADS = len(_FADING)
+_ALIBI_SLOPES = ((0.06, 0.7), (0.7, 0.1), (0.01, 0.03), (0.015, 0.04))
+SAME_SPEAKER_HEAD, OTHER_SPEAKER_HEAD = 2, 3
+#: What those two heads add for a key whose speaker is not the kind that they read.
+SPEAKER_PENALTY = -4.0
+HEADS = len(_ALIBI_SLOPES)
 
 
-def fading(length: int, device: torch.device) -> Tensor:
+def alibi_bias(length: int, device: torch.device) -> Tensor:
     """Return [heads, queries, keys]: the attention bias of distance."""
     positions = torch.arange(length, device=device)
     distance = positions[None, :] - positions[:, None]
-    rates = torch.tensor(_FADING, device=device)[:, :, None, None]
+    rates = torch.tensor(_ALIBI_SLOPES, device=device)[:, :, None, None]
     bias = torch.where(distance < 0, rates[:, 0] * distance, -rates[:, 1] * distance)
     # Bounded, since far smaller weights are denormal numbers, which are slow on a CPU.
-    return bias.masked_fill(bias < -20, HIDDEN)
+    return bias.masked_fill(bias < -20, MASKED_LOGIT)
 
 
 def neighbour_ids(ids: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -77,8 +78,12 @@ class _Block(nn.Module):
 
 
 class FastEncoder(Network):
-    """Nothing but attention crosses into a later turn, so a mask gives `lookahead=0`."""
+    """Encodes characters with local mixing and attention.
 
+    Only attention crosses into a later turn, so its mask is enough for `lookahead=0`.
+    """
+
+    shows_attention = True
     table: Tensor
 
     def __init__(self, *, characters: str, width: int, depth: int, hidden: int, pairs: int) -> None:
@@ -109,7 +114,7 @@ class FastEncoder(Network):
                 0.3 * reduced / reduced.std()
             )
 
-    def forward(self, rows: Rows) -> Tensor:
+    def forward(self, rows: CharBatch) -> Tensor:
         """Return [slots, width]."""
         states, continues = self._embed(rows)
         states = states + self.turns(rows).to(states.dtype)
@@ -118,31 +123,33 @@ class FastEncoder(Network):
             states = block(states, bias, continues[..., None].to(states.dtype))
         return self.norm(states.flatten(0, 1).index_select(0, rows.slots))
 
-    def attention(self, rows: Rows) -> Tensor:
+    def attention(self, rows: CharBatch) -> Tensor:
         """Return [slots, heads, positions]: the last layer's attention over the window."""
         block: Any = self.blocks[-1]
         (states, bias, continues), _ = inputs_of(block, lambda: self(rows))
         queries, keys, _ = block.project(states, continues)
         return _weights(queries, keys, bias).transpose(1, 2).flatten(0, 1)[rows.slots]
 
-    def _embed(self, rows: Rows) -> tuple[Tensor, Tensor]:
+    def _embed(self, rows: CharBatch) -> tuple[Tensor, Tensor]:
         """Embed each character with its neighbours and the two pairs that it is part of."""
         ids = self.table[rows.codes]
         if self.training and self.dropout.p:
-            hidden = torch.rand(ids.shape, device=ids.device) < self.dropout.p / 3
-            ids = ids.masked_fill(hidden & (rows.codes > ord(" ")), _UNKNOWN)
+            dropped = torch.rand(ids.shape, device=ids.device) < self.dropout.p / 3
+            ids = ids.masked_fill(dropped & (rows.codes > ord(" ")), _UNKNOWN)
         trigram_ids, hashes, continues = neighbour_ids(ids, rows.codes)
         trigrams = self.characters(trigram_ids)
         pairs = self.pairs(hashes % self.pairs.num_embeddings)
         local = self.local(torch.cat([trigrams.flatten(2), pairs.flatten(2)], dim=-1))
         return self.dropout(trigrams[:, :, 0].to(local.dtype) + functional.gelu(local)), continues
 
-    def _attention_bias(self, rows: Rows, dtype: torch.dtype) -> Tensor:
+    def _attention_bias(self, rows: CharBatch, dtype: torch.dtype) -> Tensor:
         """Return [rows, heads, queries, keys]."""
-        hidden = ~visibility(rows.turns, rows.codes > 0, rows.causal)
-        near = fading(rows.codes.shape[1], rows.codes.device)
-        bias = near.to(dtype) + (hidden.to(dtype) * (2 * HIDDEN))[:, None]
+        masked = ~visibility(rows.turns, rows.codes > 0, rows.causal)
+        near = alibi_bias(rows.codes.shape[1], rows.codes.device)
+        bias = near.to(dtype) + (masked.to(dtype) * (2 * MASKED_LOGIT))[:, None]
         same = rows.speakers[:, :, None] == rows.speakers[:, None, :]
-        bias[:, 2].add_(~same, alpha=OTHER_VOICE)
-        bias[:, 3].add_(same & (rows.speakers > 0)[:, :, None], alpha=OTHER_VOICE)
+        bias[:, SAME_SPEAKER_HEAD].add_(~same, alpha=SPEAKER_PENALTY)
+        bias[:, OTHER_SPEAKER_HEAD].add_(
+            same & (rows.speakers > 0)[:, :, None], alpha=SPEAKER_PENALTY
+        )
         return bias

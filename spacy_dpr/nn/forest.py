@@ -9,10 +9,20 @@ from torch import Tensor
 
 from ..graph import OPEN, SKIPPED
 
+_FIELDS_IN_0_1 = {
+    "hears_next": "backward_mask",
+    "present": "link_mask",
+    "attached": "on_vertical",
+    "place": "vertical_index",
+}
+
 
 @dataclass(frozen=True)
 class Forest:
-    """Clauses are sorted longest first, so step `j` along them covers the first `sizes[j]`."""
+    """The indices of a batch of graphs.
+
+    Clauses are sorted longest first, so step `j` along them covers the first `sizes[j]`.
+    """
 
     sizes: list[int]
     #: [nodes] The nodes step by step, and each node's index in that order.
@@ -20,14 +30,18 @@ class Forest:
     unpacked: Tensor
     #: [clauses] The clause's graph; whether its first node is on the vertical chain, and where.
     graph: Tensor
-    attached: Tensor
-    place: Tensor
+    on_vertical: Tensor
+    vertical_index: Tensor
     #: [graphs, chain] The clause at each link; its observed label or -1; False for padding.
     links: Tensor
     observed: Tensor
-    present: Tensor
+    link_mask: Tensor
     #: [graphs, chain] Whether the next link informs this one.
-    hears_next: Tensor
+    backward_mask: Tensor
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Unpickle, with the fields of release 0.1 under their new names."""
+        self.__dict__.update({_FIELDS_IN_0_1.get(name, name): state[name] for name in state})
 
     @classmethod
     def build(
@@ -67,28 +81,28 @@ class Forest:
 
         linked = role != SKIPPED
         link_counts = np.bincount(graph[linked], minlength=len(counts))
-        present = np.arange(link_counts.max(initial=1)) < link_counts[:, None]
+        link_mask = np.arange(link_counts.max(initial=1)) < link_counts[:, None]
 
         def along_chains(values: np.ndarray, padding: int) -> np.ndarray:
-            grid = np.full(present.shape, padding)
-            grid[present] = values[linked]
+            grid = np.full(link_mask.shape, padding)
+            grid[link_mask] = values[linked]
             return grid
 
-        place = np.zeros_like(graph)
-        place[linked] = np.flatnonzero(present)
+        vertical_index = np.zeros_like(graph)
+        vertical_index[linked] = np.flatnonzero(link_mask)
         turns = along_chains(turn, -1)
-        hears_next = np.zeros_like(present)
-        hears_next[:, :-1] = present[:, 1:] & (turns[:, 1:] == turns[:, :-1])
+        backward_mask = np.zeros_like(link_mask)
+        backward_mask[:, :-1] = link_mask[:, 1:] & (turns[:, 1:] == turns[:, :-1])
         arrays = {
             "packed": packed,
             "unpacked": np.argsort(packed),
             "graph": graph[order],
-            "attached": role[order] == OPEN,
-            "place": place[order],
+            "on_vertical": role[order] == OPEN,
+            "vertical_index": vertical_index[order],
             "links": along_chains(np.argsort(order), 0),
             "observed": along_chains(role, OPEN),
-            "present": present,
-            "hears_next": hears_next,
+            "link_mask": link_mask,
+            "backward_mask": backward_mask,
         }
         tensors = {name: torch.as_tensor(array, device=device) for name, array in arrays.items()}
         return cls(sizes=inside.sum(1).tolist(), **tensors)

@@ -11,10 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .base import MASKED_LOGIT
 from .forest import Forest
-
-# Finite, because the gradient of logsumexp over a row of -inf is NaN.
-FORBIDDEN = -1e4
 
 #: Takes scores [..., from] across one edge to scores [..., to].
 Step = Callable[[Tensor], Tensor]
@@ -65,12 +63,12 @@ class GCRF(nn.Module):
         """Return [graphs]: the log of the summed weight of every allowed labelling."""
         emissions = self._masked(emissions, forest, allowed)
         leading = emissions.shape[:-2]
-        total = emissions.new_zeros(*leading, len(forest.present))
+        total = emissions.new_zeros(*leading, len(forest.link_mask))
         if not len(forest.packed):
             return total
         sweep = self._sweep(emissions, forest, _sum_step)
-        alone = sweep.inside[0].logsumexp(-1).masked_fill(forest.attached, 0.0)
-        chains = sweep.forward[-1].logsumexp(-1).masked_fill(~forest.present[:, 0], 0.0)
+        alone = sweep.inside[0].logsumexp(-1).masked_fill(forest.on_vertical, 0.0)
+        chains = sweep.forward[-1].logsumexp(-1).masked_fill(~forest.link_mask[:, 0], 0.0)
         return total.index_add(-1, forest.graph, alone) + chains
 
     def log_likelihood(self, emissions: Tensor, forest: Forest, *, allowed: Tensor) -> Tensor:
@@ -92,12 +90,14 @@ class GCRF(nn.Module):
         later = torch.zeros_like(sweep.forward[-1])
         chain = [sweep.forward[-1]]
         for link in reversed(range(len(sweep.links) - 1)):
-            later = back(later + sweep.links[link + 1]) * forest.hears_next[:, link, None]
+            later = back(later + sweep.links[link + 1]) * forest.backward_mask[:, link, None]
             chain.append(sweep.forward[link] + later)
-        on_chain = torch.stack(chain[::-1], dim=1).flatten(0, 1)[forest.place]
+        on_chain = torch.stack(chain[::-1], dim=1).flatten(0, 1)[forest.vertical_index]
 
         onward = _sum_step(self.horizontal)
-        steps = [torch.where(forest.attached[:, None], on_chain, sweep.inside[0]).log_softmax(-1)]
+        steps = [
+            torch.where(forest.on_vertical[:, None], on_chain, sweep.inside[0]).log_softmax(-1)
+        ]
         for inside, tail in zip(sweep.inside[1:], sweep.tails, strict=True):
             steps.append(onward(steps[-1][: len(tail)] - tail) + inside)
         return torch.cat(steps)[forest.unpacked].log_softmax(-1)
@@ -113,11 +113,11 @@ class GCRF(nn.Module):
 
         chain = [sweep.forward[-1].argmax(-1)]
         for link in reversed(range(len(sweep.links) - 1)):
-            later = self.vertical.T[chain[-1]] * forest.hears_next[:, link, None]
+            later = self.vertical.T[chain[-1]] * forest.backward_mask[:, link, None]
             chain.append((sweep.forward[link] + later).argmax(-1))
-        on_chain = torch.stack(chain[::-1], dim=1).flatten()[forest.place]
+        on_chain = torch.stack(chain[::-1], dim=1).flatten()[forest.vertical_index]
 
-        steps = [torch.where(forest.attached, on_chain, sweep.inside[0].argmax(-1))]
+        steps = [torch.where(forest.on_vertical, on_chain, sweep.inside[0].argmax(-1))]
         for inside in sweep.inside[1:]:
             steps.append((self.horizontal[steps[-1][: len(inside)]] + inside).argmax(-1))
         return torch.cat(steps)[forest.unpacked]
@@ -133,7 +133,7 @@ class GCRF(nn.Module):
                 f"expected a boolean mask of shape {shape}, "
                 f"got {allowed.dtype} of shape {tuple(allowed.shape)}"
             )
-        return emissions.masked_fill(~allowed, FORBIDDEN)
+        return emissions.masked_fill(~allowed, MASKED_LOGIT)
 
     def _sweep(
         self, emissions: Tensor, forest: Forest, make_step: Callable[[Tensor], Step]
@@ -149,11 +149,11 @@ class GCRF(nn.Module):
 
         labels = torch.arange(emissions.shape[-1], device=emissions.device)
         observed = forest.observed[..., None]
-        clamped = (labels != observed).to(emissions.dtype) * FORBIDDEN
+        clamped = (labels != observed).to(emissions.dtype) * MASKED_LOGIT
         links = torch.where(observed >= 0, clamped, inside[-1][..., forest.links, :]).unbind(-2)
 
         downward = make_step(self.vertical)
         forward = [links[0]]
-        for link, present in zip(links[1:], forest.present.T[1:, :, None], strict=True):
-            forward.append(torch.where(present, downward(forward[-1]) + link, forward[-1]))
+        for link, link_mask in zip(links[1:], forest.link_mask.T[1:, :, None], strict=True):
+            forward.append(torch.where(link_mask, downward(forward[-1]) + link, forward[-1]))
         return _Sweep(inside[::-1], tails[::-1], list(links), forward)

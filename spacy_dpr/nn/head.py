@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from .base import Network, full_precision
+from .base import MASKED_LOGIT, Network, full_precision
 from .forest import Forest
-from .gcrf import FORBIDDEN, GCRF
+from .gcrf import GCRF
 
 #: Three kinds of speaker change, for a slot before a token and for one after it.
 SLOT_KINDS = 6
@@ -18,7 +18,7 @@ def _naming_likelihood(emissions: Tensor, allowed: Tensor) -> Tensor:
 
     An optional mark teaches through this term alone, since "no pronoun" satisfies the GCRF there.
     """
-    named = emissions[:, 1:].log_softmax(-1).masked_fill(~allowed[:, 1:], FORBIDDEN)
+    named = emissions[:, 1:].log_softmax(-1).masked_fill(~allowed[:, 1:], MASKED_LOGIT)
     return (named.logsumexp(-1) * allowed[:, 1:].any(-1)).sum()
 
 

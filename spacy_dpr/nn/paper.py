@@ -51,6 +51,8 @@ class WordEncoder(Network):
 
 
 class PaperEncoder(WordEncoder):
+    shows_attention = True
+
     def __init__(
         self,
         *,

@@ -12,6 +12,7 @@ from spacy.pipeline import TrainablePipe
 from spacy.training import Example, validate_examples
 from thinc.api import Optimizer, set_dropout_rate
 
+from ..errors import InputError
 from . import serialization
 
 
@@ -23,20 +24,28 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: setattr(_Process, "forked", True))
 
 
-class SavedPipe(TrainablePipe):
+def limit_threads_after_fork() -> None:
+    """Use one thread in a forked child. OpenMP's threads are gone, and waiting would hang."""
+    if _Process.forked:
+        torch.set_num_threads(1)
+
+
+class TorchPipe(TrainablePipe):
     """A component that is saved as its `cfg` and its model's bytes.
 
     It keeps nothing in the Vocab, so it neither saves nor overwrites one.
     """
 
-    #: Whether the model has weights.
+    #: `_has_weights`, under the name that pickles hold.
     _ready = False
 
+    @property
+    def _has_weights(self) -> bool:
+        return self._ready
+
     def ensure_ready(self) -> None:
-        """Get ready to run. A subclass loads its weights here, or says that it has none."""
-        if _Process.forked:
-            # OpenMP's threads do not survive a fork, and waiting for them would hang.
-            torch.set_num_threads(1)
+        """Load the weights if they are due, or say that there are none."""
+        raise NotImplementedError
 
     def update(
         self,
@@ -70,23 +79,35 @@ class SavedPipe(TrainablePipe):
         self._load(serialization.read_parts(folder), str(folder), folder)
 
     def parts(self) -> dict[str, bytes]:
-        """An untrained model is saved as no bytes."""
+        """Return the saved files by name. An untrained model is saved as no bytes."""
         cfg = json.dumps(self.cfg, ensure_ascii=False).encode()
         return {"cfg": cfg, "model": self.model.to_bytes() if self._ready else b""}
 
+    def _parts_without(self, exclude: Iterable[str]) -> dict[str, bytes]:
+        return {name: data for name, data in self.parts().items() if name not in exclude}
+
+    def _own_parts(self, exclude: Iterable[str]) -> dict[str, bytes]:
+        """Return the current form of the excluded parts, which loading leaves as they are."""
+        return {name: self.parts()[name] for name in serialization.PARTS if name in exclude}
+
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return srsly.msgpack_dumps(self.parts())
+        return srsly.msgpack_dumps(self._parts_without(exclude))
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        self._load(srsly.msgpack_loads(bytes_data), self.name)
+        parts = srsly.msgpack_loads(bytes_data) | self._own_parts(exclude)
+        if missing := set(serialization.PARTS) - parts.keys():
+            raise InputError(f"{self.name}: saved without its {min(missing)}, so exclude that")
+        self._load(parts, self.name)
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        parts = self.parts()
+        parts = self._parts_without(exclude)
         Path(path).mkdir(parents=True, exist_ok=True)
         for name, data in parts.items():
             (Path(path) / name).write_bytes(data)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        self._load_folder(Path(path))
+        names = tuple(name for name in serialization.PARTS if name not in exclude)
+        parts = serialization.read_parts(Path(path), names) | self._own_parts(exclude)
+        self._load(parts, str(path), Path(path))
         return self

@@ -7,10 +7,10 @@ import numpy as np
 from ..text.conversation import Mark
 from ..text.transcript import Transcript
 
-#: One label at two slots this near, in one clause, is one pronoun whose place is unsure.
-_NEAR = 5
+#: Non-maximum suppression: one label at two slots this near, in one clause, is one pronoun.
+_NMS_DISTANCE = 5
 #: Both are kept all the same if the weaker is this probable, as in <我>以为<我>说过了.
-_SURE = 0.7
+_KEEP_BOTH_SCORE = 0.7
 
 
 def choose_marks(
@@ -26,21 +26,22 @@ def choose_marks(
     """
     named = marginals[:, 1:]
     # No label reaches the threshold where "no pronoun" leaves it too little.
-    possible = np.flatnonzero(marginals[:, 0] <= 1.001 - threshold)
+    editable = transcript.editable[transcript.turns[transcript.slots[slots]]]
+    possible = np.flatnonzero((marginals[:, 0] <= 1.001 - threshold) & editable)
     best, scores = named[possible].argmax(1), named[possible].max(1).astype(float)
     reached = (scores >= threshold) & (scores > 0)
     chosen, best, scores = possible[reached], best[reached], scores[reached]
     positions = transcript.slots[slots][chosen]
     clauses = transcript.clause_starts.searchsorted(positions, side="right")
     kept = np.ones(len(chosen), dtype=bool)
-    for gap in range(1, _NEAR + 1):
-        rivals = positions[gap:] - positions[:-gap] <= _NEAR
-        if not rivals.any():
+    for gap in range(1, _NMS_DISTANCE + 1):
+        overlapping = positions[gap:] - positions[:-gap] <= _NMS_DISTANCE
+        if not overlapping.any():
             break
-        rivals &= (best[gap:] == best[:-gap]) & (clauses[gap:] == clauses[:-gap])
-        rivals &= np.minimum(scores[gap:], scores[:-gap]) < _SURE
+        overlapping &= (best[gap:] == best[:-gap]) & (clauses[gap:] == clauses[:-gap])
+        overlapping &= np.minimum(scores[gap:], scores[:-gap]) < _KEEP_BOTH_SCORE
         later_wins = scores[gap:] > scores[:-gap]
-        kept[:-gap] &= ~(rivals & later_wins)
-        kept[gap:] &= ~(rivals & ~later_wins)
-    found = (array[kept].tolist() for array in (transcript.offsets[slots][chosen], best, scores))
-    return [Mark(at, labels[label], score) for at, label, score in zip(*found, strict=True)]
+        kept[:-gap] &= ~(overlapping & later_wins)
+        kept[gap:] &= ~(overlapping & ~later_wins)
+    columns = (array[kept].tolist() for array in (transcript.offsets[slots][chosen], best, scores))
+    return [Mark(at, labels[label], score) for at, label, score in zip(*columns, strict=True)]

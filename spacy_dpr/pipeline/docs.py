@@ -40,7 +40,7 @@ def make_doc(nlp: Language, messages: Iterable[Mapping[str, Any]]) -> Doc:
     for turn in turns:
         first, last = starts.searchsorted([turn.start, turn.end]).tolist()
         spans.append(Span(doc, first, last, label=turn.speaker or "", span_id=str(turn.number)))
-    attrs = {"tokens": _tokenization(doc)}
+    attrs = {"text": _checksum(text_of(doc)), "turns": [list(turn) for turn in turns]}
     doc.spans[TURNS_KEY] = SpanGroup(doc, name=TURNS_KEY, attrs=attrs, spans=spans)
     return doc
 
@@ -51,8 +51,8 @@ def token_edges(doc: Doc) -> tuple[Ints, Ints]:
     return starts, starts + lengths
 
 
-def _tokenization(doc: Doc) -> int:
-    return zlib.crc32(doc.to_array(IDX).tobytes())
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode())
 
 
 def text_of(doc: Doc) -> str:
@@ -68,7 +68,7 @@ def text_of(doc: Doc) -> str:
 
 
 def _known_words() -> dict[int, str]:
-    """A word has one hash in every Vocab, and a dict finds it faster than a StringStore does."""
+    """Return the cache of words by hash. It serves every Vocab, faster than a StringStore."""
     global _WORDS
     if len(_WORDS) > 50_000:
         _WORDS = {}
@@ -80,10 +80,10 @@ def turns_of(doc: Doc, text: str) -> list[Turn]:
     if TURNS_KEY not in doc.spans:
         return list(find_turns(text))
     group = doc.spans[TURNS_KEY]
-    if group.attrs.get("tokens") == _tokenization(doc):
-        return [Turn(int(s.id_), s.start_char, s.end_char, s.label_ or None) for s in group]
-    # After retokenizing, a span's token indices are stale and reading it as a Span can fail.
-    # Its character offsets, in the group's saved form, still hold.
+    if group.attrs.get("text") == _checksum(text):
+        return [Turn(*fields) for fields in group.attrs["turns"]]
+    # Joined Docs, and those of release 0.1, have the spans alone. After retokenizing, reading one
+    # as a Span can fail, but its character offsets in the group's saved form still hold.
     strings = doc.vocab.strings
     saved = map(_SAVED_SPAN.unpack, srsly.msgpack_loads(group.to_bytes())["spans"])
     return [

@@ -13,13 +13,14 @@ from spacy.util import registry
 from spacy.vocab import Vocab
 from thinc.api import Model, noop
 
-from ..architectures.batching import RUNTIMES, Batch, Item
-from ..architectures.model import Request, add_output, cut_windows, plan_batches
+from ..architectures.batching import RUNTIMES, Batch, DocWindow
+from ..architectures.model import ModelInput, add_output
+from ..architectures.plan import InferencePlan
 from ..errors import InputError
 from ..text.conversation import Mark
 from ..text.labels import LABELS, UNNAMED, base_label
 from . import scoring, serialization
-from .base import SavedPipe
+from .base import TorchPipe, limit_threads_after_fork
 from .decoding import choose_marks
 from .docs import transcript_of
 from .extensions import register_extensions, set_marks
@@ -31,10 +32,17 @@ NAME = "dropped_pronouns"
 register_extensions()
 
 
-class DroppedPronouns(SavedPipe):
+class DroppedPronouns(TorchPipe):
     """Finds the pronouns that Chinese text leaves out.
 
-    With no `model`, the shipped `weights` are loaded when first needed.
+    | `_owns_architecture` | `_has_weights` | State |
+    |---|---|---|
+    | True | False | The config gave no `model`. The shipped weights load at first need. |
+    | True | True | `cfg["model"]` describes the model, which is saved with its weights. |
+    | False | False | The config's `model` is untrained. Predicting is an error. |
+    | False | True | The config's `model` is trained or loaded. |
+
+    `threshold` is the caller's setting. If it is None, the weights' `cfg["threshold"]` applies.
     """
 
     def __init__(
@@ -61,11 +69,20 @@ class DroppedPronouns(SavedPipe):
         self.lookahead = checked_lookahead(lookahead)
         self.runtime = runtime
         self.cfg: dict[str, Any] = {"format": serialization.FORMAT, "labels": [], "threshold": None}
+        #: The shipped weights to fall back on, or None if the config gave a model.
         self._shipped = weights if model is None else None
 
     @property
+    def _owns_architecture(self) -> bool:
+        return self._shipped is not None
+
+    @property
+    def _awaits_shipped_weights(self) -> bool:
+        return self._owns_architecture and not self._has_weights
+
+    @property
     def labels(self) -> tuple[str, ...]:
-        if self._ready or self._shipped is None:
+        if not self._awaits_shipped_weights:
             return tuple(self.cfg["labels"])
         # spacy.load asks before it reads the saved weights, and must not need the shipped ones.
         with suppress(InputError):
@@ -80,11 +97,11 @@ class DroppedPronouns(SavedPipe):
         """Add a label, to trained weights too. Return 0 if it was there already."""
         if not isinstance(label, str) or not label:
             raise InputError(f"expected a label as a non-empty str, got {label!r}")
-        if self._shipped is not None:
+        if self._awaits_shipped_weights:
             self.ensure_ready()
         if label in self.cfg["labels"]:
             return 0
-        if self._ready:
+        if self._has_weights:
             add_output(self.model)
         self.cfg["labels"].append(label)
         return 1
@@ -105,20 +122,23 @@ class DroppedPronouns(SavedPipe):
         docs = list(docs)
         marks: list[list[Mark]] = [[] for _ in docs]
         transcripts = dict(enumerate(map(transcript_of, docs)))
-        for batch in plan_batches(
-            self.model, docs, transcripts, self.lookahead, runtime=self.runtime
-        ):
-            for item, found in self.decode(batch):
-                marks[item.doc] += found
-        return [sorted(own) for own in marks]
+        for batch in self.plan().batches(docs, transcripts):
+            for item, predicted in self.decode(batch):
+                marks[item.doc] += predicted
+        return list(map(sorted, marks))
 
-    def decode(self, batch: Batch) -> Iterator[tuple[Item, list[Mark]]]:
-        """Yield each window with the pronouns in its core."""
+    def plan(self, *, live: bool = False) -> InferencePlan:
+        """Return how the loaded model reads text under the settings. Live text has no lookahead."""
+        lookahead = 0 if live else self.lookahead
+        return InferencePlan.of(self.model, lookahead=lookahead, runtime=self.runtime)
+
+    def decode(self, batch: Batch) -> Iterator[tuple[DocWindow, list[Mark]]]:
+        """Yield each window with the pronouns in its output."""
         labels = self.labels
         threshold = self.cfg["threshold"] if self.threshold is None else self.threshold
-        output = self.model.predict(Request(batch, labels, best_path=threshold is None))
-        for item, core, marginals in batch.cores(self.model.ops.to_numpy(output)):
-            yield item, choose_marks(item.transcript, core, marginals, labels, threshold or 0)
+        output = self.model.predict(ModelInput(batch, labels, best_path=threshold is None))
+        for item, slots, marginals in batch.outputs(self.model.ops.to_numpy(output)):
+            yield item, choose_marks(item.transcript, slots, marginals, labels, threshold or 0)
 
     def set_annotations(self, docs: Iterable[Doc], scores: Iterable[list[Mark]]) -> None:
         for doc, marks in zip(docs, scores, strict=True):
@@ -132,10 +152,10 @@ class DroppedPronouns(SavedPipe):
                 transcripts[index] = transcript_of(example.predicted)
                 targets[index] = allowed_labels(gold, transcripts[index].offsets, self.labels)
         n_slots = sum(len(transcript.slots) for transcript in transcripts.values())
-        for batch in plan_batches(self.model, docs, transcripts):
+        for batch in InferencePlan.of(self.model).batches(docs, transcripts):
             ranges = zip(batch.items, batch.slot_ranges, strict=True)
             allowed = np.concatenate([targets[item.doc][slots] for item, slots in ranges])
-            loss, backprop = self.model.begin_update(Request(batch, self.labels, allowed))
+            loss, backprop = self.model.begin_update(ModelInput(batch, self.labels, allowed))
             backprop(self.model.ops.asarray1f([100 / n_slots]))
             yield float(loss[0])
 
@@ -159,37 +179,39 @@ class DroppedPronouns(SavedPipe):
         corpus: A reader whose examples replace `get_examples`, which a stream cuts short.
         """
         validate_get_examples(get_examples, "DroppedPronouns.initialize")
-        docs, found = [], set(labels or [])
+        docs, gold_labels = [], set(labels or [])
         for example in get_examples() if corpus is None else corpus(nlp):
             docs.append(example.predicted)
             if gold := example_gold(example):
-                found.update(base_label(mark.label) for mark in gold.marks)
+                gold_labels.update(base_label(mark.label) for mark in gold.marks)
         if source is not None:
             self._load_folder(serialization.source_folder(source, self.name))
-            for label in sorted(found - {UNNAMED}):
+            for label in sorted(gold_labels - {UNNAMED}):
                 self.add_label(label)
-        elif found or not (self._ready or self._shipped):
-            self._start_afresh(docs, found if self._ready else found.union(self.cfg["labels"]))
+        elif not (self._has_weights or self._owns_architecture):
+            self._start_afresh(docs, gold_labels.union(self.cfg["labels"]))
+        elif gold_labels:
+            self._start_afresh(docs, gold_labels)
         else:
             return
         if threshold is not None:
             self.cfg["threshold"] = checked_threshold(threshold)
 
-    def _start_afresh(self, docs: list[Doc], found: set[str]) -> None:
-        if not found:
+    def _start_afresh(self, docs: list[Doc], gold_labels: set[str]) -> None:
+        if not gold_labels:
             raise InputError(
                 f'no labels to learn: gold goes in doc.spans["{NAME}"], '
                 "as `spacy-dpr convert` writes it"
             )
-        named = found - {UNNAMED} or {"other"}
+        named = gold_labels - {UNNAMED} or {"other"}
         ordered = [label for label in LABELS if label in named] + sorted(named - set(LABELS))
-        if self._shipped is not None:
+        if self._owns_architecture:
             self.cfg.setdefault("model", self._shipped_cfg()["model"])
             self.model = _build(self.cfg["model"])
-        items = cut_windows(self.model, dict(enumerate(map(transcript_of, docs))))
+        items = InferencePlan.of(self.model).windows(dict(enumerate(map(transcript_of, docs))))
         if not items:
             raise InputError("cannot initialize a model from examples that have no text")
-        self.model.initialize(X=Request(Batch(docs, items), ordered))
+        self.model.initialize(X=ModelInput(Batch(docs, items), ordered))
         self.cfg.update(labels=ordered, threshold=None)
         self._ready = True
 
@@ -200,20 +222,21 @@ class DroppedPronouns(SavedPipe):
         )
 
     def ensure_ready(self) -> None:
-        super().ensure_ready()
-        if self._ready:
+        """Load the shipped weights if they are due, or say that there are none."""
+        limit_threads_after_fork()
+        if self._has_weights:
             return
-        if self._shipped is None:
+        if not self._owns_architecture:
             raise InputError(
                 f"the {self.name} component has its own model but no weights: train it with "
                 "`spacy project run train`, or leave `model` out to use the shipped weights"
             )
-        self._load_folder(serialization.SHIPPED_FOLDER / self._shipped)
+        self._load_folder(serialization.SHIPPED_FOLDER / str(self._shipped))
 
     def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
         cfg = serialization.parse_cfg(parts["cfg"], place)
         model = self.model
-        if self._shipped is None:
+        if not self._owns_architecture:
             cfg.pop("model", None)
         elif config := cfg.get("model") or (folder and serialization.model_config(folder)):
             model, cfg["model"] = _build(config), config
@@ -225,7 +248,7 @@ class DroppedPronouns(SavedPipe):
         self.model, self.cfg = model, cfg
 
     def parts(self) -> dict[str, bytes]:
-        if self._shipped is not None:
+        if self._awaits_shipped_weights:
             self.ensure_ready()
         return super().parts()
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Token
 
-from ..text.chinese import traditional_balance
+from ..text.chinese import next_script, traditional_balance
 from ..text.conversation import Mark, Turn
 from ..text.labels import written_form
 from ..text.restoration import Restoration
@@ -36,7 +36,7 @@ class DroppedPronoun:
 
 
 def _user_data(doc: Doc) -> dict[Any, Any]:
-    """A token extension's key is ("._.", name, the token's offset, None)."""
+    """Return the extensions' store. A token's key is ("._.", name, its offset, None)."""
     return doc.user_data
 
 
@@ -115,30 +115,34 @@ def written_forms(marks: Iterable[Mark], *, traditional: bool) -> list[tuple[int
 
 
 def annotated_turns(doc: Doc) -> list[AnnotatedTurn]:
-    """A turn that could be in either script follows the last that shows one, or else the first."""
+    """Return each turn with its marks and its script.
+
+    A turn that could be in either script follows the last one that shows its script, or else the
+    first.
+    """
     text = text_of(doc)
     turns = turns_of(doc, text)
     marks = defaultdict(list)
     starts = {turn.number: turn.start for turn in turns}
-    for each in _records(doc, text, turns):
-        marks[each.utterance].append(
-            Mark(each.offset - starts[each.utterance], each.label, each.score)
+    for record in _records(doc, text, turns):
+        marks[record.utterance].append(
+            Mark(record.offset - starts[record.utterance], record.label, record.score)
         )
-    balances = [traditional_balance(text[turn.start : turn.end]) for turn in turns]
-    current = 0 if _CAUSAL in doc.user_data else next(filter(None, balances), 0)
+    lines = [text[turn.start : turn.end] for turn in turns]
+    known = filter(None, map(traditional_balance, lines))
+    script = 0 if _CAUSAL in doc.user_data else next(known, 0)
     annotated = []
-    for turn, balance in zip(turns, balances, strict=True):
-        current = balance or current
-        own = tuple(marks[turn.number])
-        annotated.append(AnnotatedTurn(turn, text[turn.start : turn.end], own, current > 0))
+    for turn, line in zip(turns, lines, strict=True):
+        script = next_script(script, line)
+        annotated.append(AnnotatedTurn(turn, line, tuple(marks[turn.number]), script > 0))
     return annotated
 
 
 def get_restoration(doc: Doc) -> Restoration:
     insertions = (
-        (each.turn.start + offset, form)
-        for each in annotated_turns(doc)
-        for offset, form in each.insertions
+        (annotated.turn.start + offset, form)
+        for annotated in annotated_turns(doc)
+        for offset, form in annotated.insertions
     )
     return Restoration(text_of(doc), tuple(insertions))
 

@@ -89,8 +89,8 @@ def to_conversation(doc: Doc, gold: Gold) -> Conversation:
             )
         marks[index].append(mark._replace(offset=mark.offset - starts[index]))
     utterances = (
-        Utterance(text[turn.start : turn.end], turn.speaker, tuple(own))
-        for turn, own in zip(turns, marks, strict=True)
+        Utterance(text[turn.start : turn.end], turn.speaker, tuple(turn_marks))
+        for turn, turn_marks in zip(turns, marks, strict=True)
     )
     return Conversation(tuple(utterances), gold.supervision)
 

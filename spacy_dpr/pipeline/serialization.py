@@ -10,6 +10,7 @@ from thinc.api import Model
 from ..errors import InputError, MissingDependencyError
 
 FORMAT = 1
+PARTS = ("cfg", "model")
 SHIPPED = ("fast", "accurate")
 SHIPPED_FOLDER = Path(__file__).parents[1] / "weights"
 
@@ -31,7 +32,7 @@ def parse_cfg(
     return cfg
 
 
-def read_parts(folder: Path, names: tuple[str, ...] = ("cfg", "model")) -> dict[str, bytes]:
+def read_parts(folder: Path, names: tuple[str, ...] = PARTS) -> dict[str, bytes]:
     try:
         return {name: (folder / name).read_bytes() for name in names}
     except OSError as error:

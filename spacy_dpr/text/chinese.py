@@ -63,3 +63,8 @@ def traditional_balance(text: str) -> int:
     """Count the characters that are traditional only, less those that are simplified only."""
     traditional, simplified = _script_characters()
     return sum((character in traditional) - (character in simplified) for character in text)
+
+
+def next_script(script: int, text: str) -> int:
+    """Return the script after a turn: its own `traditional_balance`, or else the one before."""
+    return traditional_balance(text) or script

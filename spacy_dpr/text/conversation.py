@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 #: an unmarked place is unknown.
 Supervision = Literal["complete", "partial"]
 
-_LINE = re.compile(r"(?:(?P<speaker>[^\t\r\n]*)\t)?(?P<text>[^\r\n]*)(?:\r\n|\r|\n|\Z)")
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 
 
 class Mark(NamedTuple):
@@ -61,10 +61,29 @@ def trimmed_turn(number: int, start: int, text: str, speaker: str | None) -> Tur
     return Turn(number, start, start + len(stripped), (speaker or "").strip() or None)
 
 
+def split_speaker(line: str, *, has_speakers: bool) -> tuple[str | None, int]:
+    """Return the speaker of a `speaker<TAB>text` line, or None, and where its text starts.
+
+    has_speakers: Whether the lines around it have speakers. If not, a tab at the end of the line is
+        stray whitespace, and not a speaker who says nothing.
+    """
+    speaker, tab, text = line.partition("\t")
+    if tab and (has_speakers or text.strip()):
+        return speaker, len(speaker) + 1
+    return None, 0
+
+
+def any_speaker(lines: Iterable[str]) -> bool:
+    return any("\t" in line.strip() for line in lines)
+
+
 def find_turns(text: str) -> Iterator[Turn]:
     """Read each line as `speaker<TAB>text` or `text`. Blank lines are counted but not yielded."""
-    for number, line in enumerate(_LINE.finditer(text)):
-        if turn := trimmed_turn(number, line.start("text"), line["text"], line["speaker"]):
+    lines = list(_LINE.finditer(text))
+    has_speakers = any_speaker(line[1] for line in lines)
+    for number, line in enumerate(lines):
+        speaker, start = split_speaker(line[1], has_speakers=has_speakers)
+        if turn := trimmed_turn(number, line.start() + start, line[1][start:], speaker):
             yield turn
 
 

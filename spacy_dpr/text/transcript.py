@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..graph import OPEN, SKIPPED
-from .chinese import fold
+from .chinese import fold, has_chinese
 from .conversation import Turn
 from .labels import CONCRETE, OVERT_PATTERN, overt_label
 
@@ -30,7 +30,7 @@ _INTERJECTION = re.compile(
 )
 _JOINERS = "\u0300-\u036f\u20e3\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f"
 # No pronoun goes inside these. They are separate patterns because their matches may overlap.
-_UNBROKEN = tuple(
+_NO_INSERT_PATTERNS = tuple(
     map(
         re.compile,
         (
@@ -65,6 +65,8 @@ class Transcript:
     #: The position where each clause starts, then the length of `text`.
     clause_starts: Ints
     roles: Ints
+    #: For each turn: whether it may get marks. Others are context only.
+    editable: NDArray[np.bool_]
 
 
 def _role(words: str) -> int:
@@ -85,7 +87,9 @@ def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Tran
     starts_or_ends = np.zeros(len(text) + 1, dtype=bool)
     starts_or_ends[token_boundaries] = True
     is_slot = starts_or_ends[offsets]
-    for pattern in (*_UNBROKEN, _EMOJI_OR_ACCENT) if _JOINED.search(written) else _UNBROKEN:
+    for pattern in (
+        (*_NO_INSERT_PATTERNS, _EMOJI_OR_ACCENT) if _JOINED.search(written) else _NO_INSERT_PATTERNS
+    ):
         for match in pattern.finditer(written):
             is_slot[match.start() + 1 : match.end()] = False
     is_blank = codes <= ord(" ")
@@ -104,4 +108,5 @@ def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Tran
         offsets=offsets[slots],
         clause_starts=np.array([start for start, _ in clauses] + [len(folded)], dtype=np.int64),
         roles=np.array([role for _, role in clauses], dtype=np.int64),
+        editable=np.array(list(map(has_chinese, said)), dtype=bool),
     )

@@ -11,7 +11,7 @@ from .transcript import Transcript
 LONGEST_UTTERANCE = 128
 
 
-class Stretch(NamedTuple):
+class CharRange(NamedTuple):
     """Positions `start` to `end` of a transcript. Both are clause boundaries."""
 
     start: int
@@ -19,27 +19,27 @@ class Stretch(NamedTuple):
 
 
 class Window(NamedTuple):
-    """The encoder reads `seen`, the GCRF covers `chained`, and labels are kept for `core`."""
+    """What the encoder reads, what the GCRF covers, and the part whose labels are kept."""
 
-    seen: Stretch
-    chained: Stretch
-    core: Stretch
+    encoder_span: CharRange
+    crf_span: CharRange
+    output_span: CharRange
 
 
-def utterance_starts(transcript: Transcript, stretch: Stretch) -> list[int]:
-    """Return where each utterance, or part of a long one, starts, then the stretch's end."""
+def utterance_starts(transcript: Transcript, span: CharRange) -> list[int]:
+    """Return where each utterance, or part of a long one, starts, then the span's end."""
     clauses = transcript.clause_starts
-    first, last = clauses.searchsorted(stretch)
-    starts = [stretch.start]
+    first, last = clauses.searchsorted(span)
+    starts = [span.start]
     for start, end in zip(clauses[first + 1 : last], clauses[first + 2 : last + 1], strict=True):
         if transcript.text[start - 1] == "\n" or end - starts[-1] > LONGEST_UTTERANCE:
             starts.append(int(start))
-    return [*starts, stretch.end]
+    return [*starts, span.end]
 
 
 @dataclass(frozen=True)
 class Windowing:
-    """The size of a window's core and of its context, in characters or in utterances."""
+    """The size of a window's output and of its context, in characters or in utterances."""
 
     size: int
     before: int
@@ -53,15 +53,15 @@ class Windowing:
     def cut(
         self, transcript: Transcript, lookahead: int | None = None, origin: int = 0
     ) -> Iterator[Window]:
-        """Yield windows whose cores tile the transcript. Later text never moves a core's start.
+        """Yield windows whose outputs tile the transcript. Later text never moves a output's start.
 
-        With `lookahead`, a core stays inside one utterance and its window ends at most that many
-        utterances later. The first core starts at `origin`, which is where an earlier one did.
+        With `lookahead`, a output stays inside one utterance and its window ends at most that many
+        utterances later. The first output starts at `origin`, which is where an earlier one did.
         """
         if not transcript.text:
             return
         if self.in_utterances:
-            cuts = utterance_starts(transcript, Stretch(0, len(transcript.text)))
+            cuts = utterance_starts(transcript, CharRange(0, len(transcript.text)))
             measure = list(range(len(cuts)))
         else:
             cuts = measure = transcript.clause_starts.tolist()
@@ -72,7 +72,7 @@ class Windowing:
 
         start = bisect_left(cuts, origin)
         while start < len(turns):
-            # The first window has no context before it, so its core takes that room.
+            # The first window has no context before it, so its output takes that room.
             spare = self.before if start == 0 and not self.in_utterances else 0
             end = max(reach(start, self.size + spare), start + 1)
             before, last = self.before, reach(end, self.after)
@@ -82,6 +82,20 @@ class Windowing:
                 before = max(before, (self.size + self.before) // 2)
                 last = min(last, reach(end, max(self.after, self.size // 4)))
             first = bisect_left(measure, measure[start] - before)
-            seen, core = Stretch(cuts[first], cuts[last]), Stretch(cuts[start], cuts[end])
-            yield Window(seen, core if self.in_utterances else seen, core)
+            read, output = CharRange(cuts[first], cuts[last]), CharRange(cuts[start], cuts[end])
+            yield Window(read, output if self.in_utterances else read, output)
             start = end
+
+    @staticmethod
+    def resume_point(transcript: Transcript, last: Window) -> tuple[int, int]:
+        """Return the first turn that a live chat must keep, and the `origin` within what is kept.
+
+        last: The transcript's last window.
+        """
+        # Keep one extra character: `cut` enlarges a window that starts at 0.
+        turn = int(transcript.turns[max(last.encoder_span.start - 1, 0)])
+        return turn, last.output_span.start - int(transcript.turns.searchsorted(turn))
+
+
+#: The default of the encoders that read characters.
+CHARACTER_WINDOWS = Windowing(size=208, before=40, after=16)

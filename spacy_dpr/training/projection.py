@@ -117,6 +117,8 @@ def project_conversations(
         raise InputError("no parallel text to align")
     marks = (project(*pair, links) for pair, links in zip(pairs, align(pairs), strict=True))
     return [
-        Conversation(tuple(replace(line, marks=next(marks)) for line in each.utterances), "partial")
-        for each in conversations
+        Conversation(
+            tuple(replace(line, marks=next(marks)) for line in conversation.utterances), "partial"
+        )
+        for conversation in conversations
     ]

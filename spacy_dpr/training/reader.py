@@ -13,7 +13,11 @@ from ..formats.labelled import read_labelled
 from ..pipeline.docs import text_of
 from ..pipeline.gold import to_gold_doc
 from ..text.conversation import Conversation, Utterance, flatten
+from ..text.windows import CHARACTER_WINDOWS
 from .augmentation import Augmentation
+
+#: As much as a first window holds, so that an excerpt is read in one.
+EXCERPT_SIZE = CHARACTER_WINDOWS.size + CHARACTER_WINDOWS.before
 
 
 def excerpts(conversation: Conversation, size: int, rng: random.Random) -> Iterator[Conversation]:
@@ -33,13 +37,17 @@ def excerpts(conversation: Conversation, size: int, rng: random.Random) -> Itera
 def _epochs(
     path: Path, size: int, augmentation: Augmentation, rng: random.Random
 ) -> Iterator[Conversation]:
-    conversations = [each for each in read_labelled(path) if each.utterances]
+    conversations = [
+        conversation for conversation in read_labelled(path) if conversation.utterances
+    ]
     if not conversations:
         raise InputError(f"{path}: no labelled conversation to train on")
     # A model takes its labels from the corpus, so deleting must not bring new ones.
-    labels = {mark.label for each in conversations for mark in flatten(each)[1]}
+    labels = {mark.label for conversation in conversations for mark in flatten(conversation)[1]}
     while True:
-        parts = [part for each in conversations for part in excerpts(each, size, rng)]
+        parts = [
+            part for conversation in conversations for part in excerpts(conversation, size, rng)
+        ]
         rng.shuffle(parts)
         yield from (augmentation.apply(part, rng, labels) for part in parts)
 
@@ -49,7 +57,7 @@ def make_stream(
     path: str | None,
     extra: str | None = None,
     extra_share: float = 0.5,
-    size: int = 248,
+    size: int = EXCERPT_SIZE,
     no_speakers: float = 0.4,
     no_punctuation: float = 0.2,
     deletion: float = 0.0,
@@ -63,7 +71,7 @@ def make_stream(
     augmentation = Augmentation(float(no_speakers), float(no_punctuation), float(deletion))
     # Each file is read once, when it is first drawn from.
     main_excerpts, extra_excerpts = (
-        _epochs(Path(str(each)), size, augmentation, rng) for each in (path, extra)
+        _epochs(Path(str(source)), size, augmentation, rng) for source in (path, extra)
     )
 
     def stream(nlp: Language) -> Iterator[Example]:

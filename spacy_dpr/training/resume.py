@@ -1,8 +1,8 @@
 """spaCy's training loop, with a checkpoint to resume from."""
 
-import hashlib
 import sys
 from collections.abc import Callable, Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +14,40 @@ from spacy.util import load_config, registry
 from thinc.api import Config, ConfigValidationError
 
 from ..errors import InputError
-from ..formats.atomic import write_bytes
 from ..pipeline.loading import use_gpu
+from .checkpoint import Checkpoint, fingerprint
 
 _CHECKPOINT = "checkpoint.bin"
 _ON_STEP = "spacy_dpr.on_step.v1"
-_step_listeners: list[Callable[[int], None]] = []
+_RESUMED = "spacy_dpr.resumed_schedule.v1"
+#: The attribute of a training `nlp` that holds the function that saves its checkpoints.
+_SAVER = "_spacy_dpr_save_checkpoint"
+#: Adam's moments start again after an interruption, so the rate climbs back over these steps.
+_WARMUP = 10
+_StepCallback = Callable[[Language, dict[str, Any]], None]
 
 
 @registry.callbacks(_ON_STEP)
-def make_step_callback() -> Callable[[Language, dict[str, Any]], None]:
-    """Let `train_resumably` save its checkpoints. Under `spacy train` it does nothing."""
+def make_step_callback(then: _StepCallback | None = None) -> _StepCallback:
+    """Let `train_resumably` save its checkpoints. Under `spacy train` it saves none.
+
+    then: The config's own `before_update` callback.
+    """
 
     def on_step(nlp: Language, info: dict[str, Any]) -> None:
-        for listener in _step_listeners:
-            listener(info["step"])
+        if save := getattr(nlp, _SAVER, None):
+            save(info["step"])
+        if then is not None:
+            then(nlp, info)
 
     return on_step
+
+
+@registry.schedules(_RESUMED)
+def resumed_schedule(schedule: Iterable[float], done: int) -> Iterable[float]:
+    """Go on with any schedule after `done` steps."""
+    for step, rate in enumerate(islice(schedule, done, None), 1):
+        yield rate * min(step / _WARMUP, 1)
 
 
 def _fix_optimizer(nlp: Language) -> Language:
@@ -47,13 +64,8 @@ def make_optimizer_fixer() -> Callable[[Language], Language]:
 
 def fingerprint_of(config: Config) -> str:
     """Identify a run by its settings and its data."""
-    digest = hashlib.sha256(config.to_str().encode())
-    for name in ("train", "dev", "extra"):
-        if path := config["paths"].get(name):
-            for file in sorted([Path(path), *Path(path).rglob("*")]):
-                if file.is_file():
-                    digest.update(file.read_bytes())
-    return digest.hexdigest()
+    paths = (config["paths"].get(name) for name in ("train", "dev", "extra"))
+    return fingerprint(config.to_str(), *(Path(path) for path in paths if path))
 
 
 def train_resumably(
@@ -69,13 +81,13 @@ def train_resumably(
     use_gpu(gpu_id)
     try:
         config = load_config(config_path, overrides=overrides, interpolate=False)
-        fingerprint = fingerprint_of(config.interpolate())
+        checkpoint = Checkpoint(output / _CHECKPOINT, fingerprint_of(config.interpolate()))
         nlp = init_nlp(config, use_gpu=gpu_id)
     except ConfigValidationError as error:
         raise InputError(f"{config_path}: {str(error).strip()}") from error
-    checkpoint = output / _CHECKPOINT
-    saved = srsly.read_msgpack(checkpoint) if checkpoint.exists() else {}
-    done = saved["step"] if saved.get("fingerprint") == fingerprint else 0
+    data = checkpoint.load()
+    saved = srsly.msgpack_loads(data) if data else {}
+    done = saved.get("step", 0)
 
     settings = nlp.config.interpolate()["training"]
     if done:
@@ -91,17 +103,15 @@ def train_resumably(
     def save(step: int) -> None:
         if 0 < step != steps and step % min(frequency, 100) == 0:
             pipeline = nlp.to_bytes(exclude=["vocab"])
-            state = {"fingerprint": fingerprint, "step": done + step, "pipeline": pipeline}
-            write_bytes(checkpoint, srsly.msgpack_dumps(state))
+            checkpoint.save(srsly.msgpack_dumps({"step": done + step, "pipeline": pipeline}))
 
-    _step_listeners.append(save)
-    settings["before_update"] = settings["before_update"] or {"@callbacks": _ON_STEP}
+    setattr(nlp, _SAVER, save)
+    callback = settings["before_update"]
+    if not callback or callback.get("@callbacks") != _ON_STEP:
+        settings["before_update"] = {"@callbacks": _ON_STEP, "then": callback}
     output.mkdir(parents=True, exist_ok=True)
-    try:
-        train(nlp, output, use_gpu=gpu_id, stdout=sys.stdout, stderr=sys.stderr)
-    finally:
-        _step_listeners.remove(save)
-    checkpoint.unlink(missing_ok=True)
+    train(nlp, output, use_gpu=gpu_id, stdout=sys.stdout, stderr=sys.stderr)
+    checkpoint.remove()
 
 
 def _remaining(settings: dict[str, Any], done: int) -> dict[str, Any]:
@@ -110,10 +120,12 @@ def _remaining(settings: dict[str, Any], done: int) -> dict[str, Any]:
     if settings["max_steps"]:
         settings["max_steps"] -= done
     rate = settings["optimizer"].get("learn_rate")
-    if isinstance(rate, dict) and rate["@schedules"] == "warmup_linear.v1":
-        left = max(rate["total_steps"] - done, 1)
-        rate["initial_rate"] *= min(left / max(rate["total_steps"] - rate["warmup_steps"], 1), 1)
-        rate.update(total_steps=left, warmup_steps=min(rate["warmup_steps"], left // 10))
+    if isinstance(rate, dict):
+        settings["optimizer"]["learn_rate"] = {
+            "@schedules": _RESUMED,
+            "schedule": rate,
+            "done": done,
+        }
     return settings
 
 

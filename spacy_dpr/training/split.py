@@ -20,10 +20,18 @@ def hold_out(
     conversations: Sequence[Conversation], dev_share: float
 ) -> tuple[list[Conversation], list[Conversation]]:
     """Return training and development conversations, with marks in both."""
-    train = [each for each in conversations if each.supervision != "complete"]
-    complete = [each for each in conversations if each.supervision == "complete"]
-    marked = [each for each in complete if any(line.marks for line in each.utterances)]
-    hashes = sorted({split_hash(each) for each in marked})
+    train = [
+        conversation for conversation in conversations if conversation.supervision != "complete"
+    ]
+    complete = [
+        conversation for conversation in conversations if conversation.supervision == "complete"
+    ]
+    marked = [
+        conversation
+        for conversation in complete
+        if any(line.marks for line in conversation.utterances)
+    ]
+    hashes = sorted({split_hash(conversation) for conversation in marked})
     if len(hashes) < 2:
         raise InputError(
             f"training needs two different conversations with marks, one of them for development, "

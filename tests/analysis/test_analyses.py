@@ -2,6 +2,7 @@ import pytest
 from support import CHAT, MARKED, TINY, fit, marked_examples, new_pipeline
 
 from spacy_dpr.analysis import inspection, plots
+from spacy_dpr.architectures.model import head_of
 from spacy_dpr.architectures.torch_layer import network_of
 from spacy_dpr.cli import analyse, main
 from spacy_dpr.errors import InputError, MissingDependencyError
@@ -56,7 +57,7 @@ def test_the_fast_encoders_attention_honours_lookahead():
 def test_transitions_run_from_the_row_to_the_column(tmp_path, monkeypatch):
     nlp, pipe = untrained(TINY)
     first, second = (1 + pipe.labels.index(label) for label in ("我", "pleonastic"))
-    network_of(pipe.model.layers[-1]).gcrf.vertical.data[first, second] = 3
+    network_of(head_of(pipe.model)).gcrf.vertical.data[first, second] = 3
     nlp.to_disk(tmp_path)
     drawn = []
     monkeypatch.setattr(analyse, "chinese_font", lambda path: None)

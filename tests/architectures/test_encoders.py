@@ -14,7 +14,8 @@ from support import (
 )
 
 from spacy_dpr import errors
-from spacy_dpr.architectures.model import plan_batches
+from spacy_dpr.architectures.model import head_of
+from spacy_dpr.architectures.plan import InferencePlan
 from spacy_dpr.architectures.torch_layer import network_of
 from spacy_dpr.pipeline.docs import transcript_of
 
@@ -77,7 +78,7 @@ def test_loaded_adapters_predict_as_before_and_go_on_learning(encoders):
     pipe.from_bytes(pipe.to_bytes())
     assert scores(nlp(CHAT)) == pytest.approx(before, abs=1e-4)
 
-    adapters = list(network_of(pipe.model.layers[0]).adapted.parameters())
+    adapters = list(network_of(pipe.model.get_ref("encoder")).adapted.parameters())
     nlp.update(examples, sgd=False)
     assert all(each.grad.any() for each in adapters if each.requires_grad)
     assert scores(nlp(CHAT)) == pytest.approx(before, abs=1e-4)
@@ -92,7 +93,9 @@ def test_bert_agrees_in_every_runtime(encoders, loaded):
         pipe.from_bytes(pipe.to_bytes())
     transcripts = {0: transcript_of(nlp.make_doc(CHAT)), 1: transcript_of(nlp.make_doc("好"))}
     exact, onnx, int8 = (
-        pipe.model.layers[0].predict(next(plan_batches(pipe.model, [], transcripts, runtime=each)))
+        pipe.model.get_ref("encoder").predict(
+            next(InferencePlan.of(pipe.model, runtime=each).batches([], transcripts))
+        )
         for each in ("torch", "onnx", "onnx-int8")
     )
     assert onnx == pytest.approx(exact, abs=1e-4)
@@ -106,7 +109,7 @@ def test_bert_agrees_in_every_runtime(encoders, loaded):
 def test_chain_switches_decide_which_transitions_learn(switches, horizontal, vertical):
     nlp = new_pipeline(TINY, **switches)
     losses = fit(nlp, marked_examples(nlp), steps=10)
-    gcrf = network_of(nlp.get_pipe("dropped_pronouns").model.layers[-1]).gcrf
+    gcrf = network_of(head_of(nlp.get_pipe("dropped_pronouns").model)).gcrf
     learned = [bool(matrix.abs().max() > 1e-4) for matrix in (gcrf.horizontal, gcrf.vertical)]
     assert learned == [horizontal, vertical]
     assert losses[-1] < losses[0]
@@ -117,7 +120,7 @@ def test_refinement_reads_overt_pronouns_across_interjections(refine, label):
     nlp = new_pipeline(TINY, refine=refine)
     fit(nlp, marked_examples(nlp), steps=0)
     pipe = nlp.get_pipe("dropped_pronouns")
-    vertical = network_of(pipe.model.layers[-1]).gcrf.vertical
+    vertical = network_of(head_of(pipe.model)).gcrf.vertical
     ids = {label: index for index, label in enumerate(pipe.labels, 1)}
     with torch.no_grad():
         vertical[:, ids["pleonastic"]] = 20

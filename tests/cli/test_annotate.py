@@ -6,6 +6,8 @@ import pytest
 
 from spacy_dpr.cli import annotate, main
 
+pytestmark = pytest.mark.usefixtures("stand_in")
+
 SRT = "1\n00:00:01,000 --> 00:00:02,000\n{\\an8}<i>到哪儿了？</i>\nWhere are you?\n"
 
 

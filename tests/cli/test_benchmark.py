@@ -25,7 +25,9 @@ def test_it_reports_every_figure(tmp_path, capsys):
 def test_the_paper_system_is_the_paper_config():
     config = load_config(ROOT / "configs/paper.cfg")["components"]["dropped_pronouns"]
     expected = registry.resolve({"model": config["model"]})["model"].layers[0]
-    encoder = systems.SYSTEMS["paper"]([CHAT]).get_pipe("dropped_pronouns").model.layers[0]
+    encoder = (
+        systems.BENCHMARKED["paper"]([CHAT]).get_pipe("dropped_pronouns").model.get_ref("encoder")
+    )
     assert encoder.attrs["options"] == expected.attrs["options"]
     assert encoder.init.args == expected.init.args
 

@@ -9,6 +9,8 @@ from support import MARKED, ROOT
 from spacy_dpr.cli import main
 from spacy_dpr.formats.labelled import read_labelled
 
+pytestmark = pytest.mark.usefixtures("stand_in")
+
 PIPELINE = ["--pipeline", str(ROOT / "tests/data/format-1/pipeline")]
 
 

@@ -6,7 +6,7 @@ from spacy.cli.train import train
 from support import ROOT, SHARED, needs_shared, script
 from translation_support import EN_FR, GRU, NAME, TASK, document, save_tiny_masked_lm
 
-from scripts.crosslingual.systems import SYSTEMS
+from scripts.crosslingual.systems import VARIANTS
 from spacy_dpr.cli import main
 from spacy_dpr.crosslingual import read_task
 from spacy_dpr.crosslingual.docs import write_documents
@@ -134,7 +134,7 @@ def test_the_workflow_trains_each_variant_and_tests_it_once(tmp_path, capsys):
     def step(name, *arguments):
         return script(f"crosslingual.{name}", *arguments)
 
-    variants = [name for name in SYSTEMS if name != "pretrained"]
+    variants = [name for name in VARIANTS if name != "pretrained"]
     trained, table = tmp_path / "trained", tmp_path / "table.md"
     training = (ROOT / "configs", tmp_path, trained, "--pairs=en-fr", "--max-steps=1", "--systems")
     assert step("train", *training, "gru") == step("evaluate", tmp_path, trained, table) == 1

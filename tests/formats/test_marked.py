@@ -5,7 +5,7 @@ from support import MARKED
 
 from spacy_dpr import InputError
 from spacy_dpr.formats import marked
-from spacy_dpr.formats.atomic import replacing
+from spacy_dpr.formats.atomic import atomic_path
 from spacy_dpr.formats.labelled import read_labelled, write_labelled
 from spacy_dpr.text.conversation import Mark, Utterance
 
@@ -77,7 +77,7 @@ def test_unreadable_files_are_named(tmp_path, name, content, cause):
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     (tmp_path / "out").write_text("old")
-    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "out") as temporary:
+    with pytest.raises(KeyboardInterrupt), atomic_path(tmp_path / "out") as temporary:
         temporary.write_text("half")
         raise KeyboardInterrupt
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"out": "old"}

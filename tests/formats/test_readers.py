@@ -4,7 +4,7 @@ import pytest
 
 from spacy_dpr import InputError
 from spacy_dpr.formats.detection import READERS, detect_format
-from spacy_dpr.formats.pieces import Options
+from spacy_dpr.formats.pieces import ReadOptions
 from spacy_dpr.formats.textfile import LONGEST_LINE, open_text
 
 SRT = """1
@@ -93,7 +93,7 @@ SAMPLES = {
 def read(tmp_path, name, data, encoding=None, **options):
     (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
     with open_text(tmp_path / name, encoding) as file:
-        return list(READERS[detect_format(file)](file, Options(**options)))
+        return list(READERS[detect_format(file)](file, ReadOptions(**options)))
 
 
 def summary(pieces):

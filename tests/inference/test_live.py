@@ -4,6 +4,8 @@ from support import CHAT
 from spacy_dpr import InputError, LiveChat, make_doc
 from spacy_dpr.pipeline.loading import load_pipeline
 
+pytestmark = pytest.mark.usefixtures("stand_in")
+
 LINES = [line.split("\t") for line in CHAT.split("\n")]
 ODD = [
     ("C", ""),
@@ -14,14 +16,14 @@ ODD = [
 ]
 
 
-def test_equals_the_batch_result_with_a_bounded_history(shipped):
+def test_equals_the_batch_result_with_a_bounded_history(stand_in):
     messages = [
         {"speaker": who, "text": text}
         for who, text in [("A", "走吧"), *ODD[::-1], *LINES * 5, *ODD, *LINES * 8]
     ]
     batch = load_pipeline("fast", lookahead=0)
     doc = batch(make_doc(batch, messages))
-    chat = LiveChat(shipped)
+    chat = LiveChat(stand_in)
     results = [chat.add(message) for message in messages]
     assert "\n".join(result.restored_text for result in results) == doc._.restored_text
     live, whole = [each for result in results for each in result.pronouns], doc._.dropped_pronouns

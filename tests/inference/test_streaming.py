@@ -3,21 +3,21 @@ from itertools import count, islice
 import spacy
 
 from spacy_dpr import render
-from spacy_dpr.formats.pieces import spoken
+from spacy_dpr.formats.pieces import utterance_piece
 from spacy_dpr.inference import streaming
 from spacy_dpr.pipeline.extensions import set_marks
 from spacy_dpr.text.conversation import Mark
 
 
-def test_an_endless_conversation_is_read_a_bounded_way_ahead(shipped, monkeypatch):
+def test_an_endless_conversation_is_read_a_bounded_way_ahead(stand_in, monkeypatch):
     monkeypatch.setattr(streaming, "PART", 100)
     read = count()
-    pieces = (spoken(f"到哪儿了？{number}", 0, 5, "A") for number in read)
-    results = list(islice(streaming.annotate_pieces(shipped, pieces, labels={"你"}), 200))
+    pieces = (utterance_piece(f"到哪儿了？{number}", 0, 5, "A") for number in read)
+    results = list(islice(streaming.annotate_files(stand_in, [pieces], labels={"你"}), 1, 201))
     assert [result.piece.raw for result in results] == [
         f"到哪儿了？{number}" for number in range(200)
     ]
-    assert [(result.conversation, result.turn.turn.number) for result in results] == [
+    assert [(result.conversation, result.utterance) for result in results] == [
         (0, number) for number in range(200)
     ]
     assert next(read) < 400

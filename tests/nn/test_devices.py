@@ -7,7 +7,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from spacy_dpr.graph import OPEN, SKIPPED
-from spacy_dpr.nn.base import Rows
+from spacy_dpr.nn.base import CharBatch
 from spacy_dpr.nn.baselines import BiGRUEncoder, NDPREncoder, WindowEncoder
 from spacy_dpr.nn.bert import BertEncoder
 from spacy_dpr.nn.fast import FastEncoder
@@ -24,7 +24,7 @@ def rows(device):
     codes = [list(map(ord, text)) for text in TEXTS]
     turns = torch.tensor([[0, 0, 0, 1, 1], [0] * 5])
     values = (codes, turns, turns + 1, 2 * turns, [True, False], SLOTS)
-    return Rows(*(torch.as_tensor(each).to(device) for each in values))
+    return CharBatch(*(torch.as_tensor(each).to(device) for each in values))
 
 
 def utterances(device):

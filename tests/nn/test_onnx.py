@@ -6,8 +6,9 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from support import python
 
-from spacy_dpr.nn.base import Rows
+from spacy_dpr.nn.base import CharBatch
 from spacy_dpr.nn.fast import FastEncoder
 from spacy_dpr.nn.onnx import fast as compiled
 
@@ -44,7 +45,7 @@ def to_rows(windows):
         [row + [(0, row[-1][1], 0, 0)] * (longest - len(row)) for row in positions]
     )
     slots = grids[..., 0].flatten().nonzero()[:, 0]
-    return Rows(*grids.unbind(-1), torch.tensor([causal for _, causal in windows]), slots)
+    return CharBatch(*grids.unbind(-1), torch.tensor([causal for _, causal in windows]), slots)
 
 
 @given(WINDOWS)
@@ -75,8 +76,43 @@ def test_it_follows_training_and_leaves_the_encoder_picklable():
     )
 
 
-def test_telemetry_is_turned_off(monkeypatch):
-    compiled.encode(ENCODER, to_rows([([("到", 0)], False)]), int8=True)
-    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
-    compiled.encode(new_encoder(), to_rows([([("到", 0)], False)]), int8=True)
-    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+def test_telemetry_is_turned_off_unless_the_user_says_otherwise():
+    script = """
+import os, sys
+class Watch:
+    def find_spec(self, name, *_):
+        if name == "onnxruntime":
+            sys.exit(print(os.environ.get("ORT_DISABLE_TELEMETRY")))
+sys.meta_path.insert(0, Watch())
+from spacy_dpr.nn.onnx.session import _new_session
+_new_session(b"")
+"""
+    clean = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}
+    assert python("-c", script, env=clean) == "1\n"
+    assert python("-c", script, env=clean | {"ORT_DISABLE_TELEMETRY": "0"}) == "0\n"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda weight: weight.detach().zero_(),
+        lambda weight: weight.data.mul_(-2),
+        lambda weight: weight.data[3, :1].add_(5),
+        lambda weight: setattr(weight, "data", torch.randn_like(weight)),
+    ],
+    ids=["in place", "through data", "one value", "replaced"],
+)
+def test_it_follows_any_edit_of_the_weights(edit):
+    encoder, rows = new_encoder(), to_rows([([("到了", 1)], False)])
+    before = compiled.encode(encoder, rows, int8=False)
+    edit(encoder.blocks[0].attention_output.weight)
+    expected = pytest.approx(encoder(rows).detach().numpy(), abs=1e-4)
+    assert compiled.encode(encoder, rows, int8=False) == expected != before
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_the_written_model_is_valid_onnx(int8):
+    onnx = pytest.importorskip("onnx")
+    model = onnx.load_from_string(compiled._write(ENCODER, int8))
+    onnx.checker.check_model(model, full_check=True)
+    assert {value.name for value in model.graph.input} == compiled._INPUTS.keys()

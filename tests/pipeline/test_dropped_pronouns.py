@@ -54,29 +54,29 @@ def test_format_1_still_opens():
     assert nlp.evaluate([Example(nlp.make_doc(doc.text), doc) for doc in docs])["dpr_f"] == 1
 
 
-def test_a_saved_pipeline_does_not_need_the_shipped_weights(shipped, tmp_path, monkeypatch):
-    shipped.to_disk(tmp_path)
-    expected = found(shipped(CHAT))
+def test_a_saved_pipeline_does_not_need_the_shipped_weights(stand_in, tmp_path, monkeypatch):
+    stand_in.to_disk(tmp_path)
+    expected = found(stand_in(CHAT))
     monkeypatch.setattr(serialization, "SHIPPED_FOLDER", tmp_path / "gone")
     assert found(spacy.load(tmp_path)(CHAT)) == expected
 
 
-def test_unused_shipped_weights_are_saved_and_pickled(shipped):
+def test_unused_shipped_weights_are_saved_and_pickled(stand_in):
     nlp = spacy.blank("zh")
     nlp.add_pipe("dropped_pronouns")
-    assert found(pickle.loads(pickle.dumps(nlp))(CHAT)) == found(shipped(CHAT))
-    assert nlp.to_bytes(exclude=["vocab"]) == shipped.to_bytes(exclude=["vocab"])
+    assert found(pickle.loads(pickle.dumps(nlp))(CHAT)) == found(stand_in(CHAT))
+    assert nlp.to_bytes(exclude=["vocab"]) == stand_in.to_bytes(exclude=["vocab"])
 
 
-def test_bare_initialize_keeps_the_shipped_weights(shipped):
+def test_bare_initialize_keeps_the_shipped_weights(stand_in):
     nlp = spacy.blank("zh")
     nlp.add_pipe("dropped_pronouns")
     for _ in range(2):
         nlp.initialize()
-        assert scores(nlp(CHAT)) == scores(shipped(CHAT)) != []
+        assert scores(nlp(CHAT)) == scores(stand_in(CHAT)) != []
 
 
-def test_initialize_with_gold_starts_afresh():
+def test_initialize_with_gold_starts_afresh(stand_in):
     nlp = spacy.blank("zh")
     pipe = nlp.add_pipe("dropped_pronouns")
     assert len(pipe.labels) == 26
@@ -92,14 +92,15 @@ def test_initialize_resets_torch_weights():
     assert again[0] > 2 * first[-1]
 
 
-def test_fine_tunes_from_the_shipped_weights(shipped):
+def test_fine_tunes_from_the_shipped_weights(stand_in):
     nlp = spacy.blank("zh")
     nlp.add_pipe("dropped_pronouns")
     examples = marked_examples(nlp, "<她们>去医院看了吗？")
     optimizer = nlp.resume_training()
-    for _ in range(15):
+    optimizer.learn_rate = 0.02
+    for _ in range(40):
         nlp.update(examples, sgd=optimizer)
-    assert found(nlp("去医院看了吗？")) == [(0, "她们")] != found(shipped("去医院看了吗？"))
+    assert found(nlp("去医院看了吗？")) == [(0, "她们")] != found(stand_in("去医院看了吗？"))
 
 
 def test_fine_tuning_adds_the_labels_that_the_source_lacks(overfit, tmp_path):
@@ -211,3 +212,17 @@ def test_an_optional_mark_teaches_who_is_meant():
         first = [nlp(text)._.dropped_pronouns[0] for text in ("坐下", "睡吧")]
     assert [record.label for record in first] == ["你", "他"]
     assert nlp.evaluate(marked_examples(nlp, "<我>走了"))["dpr_f"] == 1
+
+
+def test_exclude_leaves_a_part_out_of_saving_and_of_loading(overfit, tmp_path):
+    trained = overfit.get_pipe("dropped_pronouns")
+    trained.to_disk(tmp_path, exclude=["cfg"])
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    nlp = new_pipeline(TINY)
+    fit(nlp, marked_examples(nlp), steps=0)
+    pipe = nlp.get_pipe("dropped_pronouns")
+    pipe.cfg["threshold"] = 0.4
+    with pytest.raises(InputError, match="without its cfg"):
+        pipe.from_bytes(trained.to_bytes(exclude=["cfg"]))
+    pipe.from_disk(tmp_path, exclude=["cfg"])
+    assert (f_score(nlp), pipe.cfg["threshold"]) == (1, 0.4)

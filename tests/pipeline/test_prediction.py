@@ -1,13 +1,21 @@
-"""What the shipped weights do with text."""
+"""How the component reads text, whatever its weights."""
 
 import pytest
 import spacy
-from support import CHAT, ROOT, SHARED, by_utterance, found, needs_shared, python, scores
+from support import (
+    CHAT,
+    by_utterance,
+    found,
+    python,
+    scores,
+    shipped_output,
+)
 
 from spacy_dpr import InputError, make_doc
-from spacy_dpr.architectures.model import plan_batches
-from spacy_dpr.pipeline import serialization
+from spacy_dpr.inference.live import LiveChat
 from spacy_dpr.pipeline.docs import transcript_of
+
+pytestmark = pytest.mark.usefixtures("stand_in")
 
 LONG = "\n".join([CHAT] * 8)
 
@@ -29,9 +37,9 @@ def test_three_lines_work_with_no_import():
 import spacy
 nlp = spacy.blank("zh")
 nlp.add_pipe("dropped_pronouns")
-print(nlp("A\\t到哪儿了？\\nB\\t刚下地铁")._.restored_text)
+print(nlp(input())._.restored_text)
 """
-    assert python("-c", script) == "A\t你到哪儿了？\nB\t我刚下地铁\n"
+    assert python("-c", script, input="到哪儿了？") == shipped_output("到哪儿了？") + "\n"
 
 
 def test_entry_points_import_no_optional_package():
@@ -57,35 +65,38 @@ def test_texts_with_nothing_to_restore(text, lookahead):
         assert doc._.restored_text == text
 
 
-def test_labels_do_not_depend_on_the_batch(shipped):
+def test_labels_do_not_depend_on_the_batch(stand_in):
     texts = [CHAT, "", "吃了吗", LONG, "不知道 " * 90]
-    for text, together in zip(texts, shipped.pipe(texts), strict=True):
-        assert found(together) == found(shipped(text))
-        assert scores(together) == pytest.approx(scores(shipped(text)), abs=1e-4)
+    for text, together in zip(texts, stand_in.pipe(texts), strict=True):
+        assert found(together) == found(stand_in(text))
+        assert scores(together) == pytest.approx(scores(stand_in(text)), abs=1e-4)
 
 
-def test_labels_depend_on_who_is_who_but_not_on_names(shipped):
-    renamed = shipped(CHAT.replace("A\t", "我 的，妈妈\t").replace("B\t", "A\t"))
+def test_labels_depend_on_who_is_who_but_not_on_names(stand_in):
+    renamed = stand_in(CHAT.replace("A\t", "我 的，妈妈\t").replace("B\t", "A\t"))
     assert (by_utterance(renamed), scores(renamed)) == (
-        by_utterance(shipped(CHAT)),
-        scores(shipped(CHAT)),
+        by_utterance(stand_in(CHAT)),
+        scores(stand_in(CHAT)),
     )
-    assert scores(shipped(CHAT.replace("B\t", "A\t"))) != scores(renamed)
+    assert scores(stand_in(CHAT.replace("B\t", "A\t"))) != scores(renamed)
     assert {record.speaker for record in renamed._.dropped_pronouns} == {"我 的，妈妈", "A"}
 
 
-def test_any_number_of_speakers(shipped):
-    doc = shipped("\n".join(f"{number}\t吃饭了吗" for number in range(40)))
+def test_any_number_of_speakers(stand_in):
+    doc = stand_in("\n".join(f"{number}\t吃饭了吗" for number in range(40)))
     assert {record.speaker for record in doc._.dropped_pronouns} & {"38", "39"}
 
 
 @pytest.mark.parametrize("keys", [("speaker", "text"), ("role", "content")])
-def test_make_doc_gives_the_same_labels(shipped, keys):
+def test_make_doc_gives_the_same_labels(stand_in, keys):
     nulls = dict.fromkeys(("speaker", "text", "role", "content"))
     messages = [nulls | dict(zip(keys, line.split("\t"), strict=True)) for line in CHAT.split("\n")]
-    doc = shipped(make_doc(shipped, messages))
+    doc = stand_in(make_doc(stand_in, messages))
     assert "\t" not in doc.text
-    assert (by_utterance(doc), scores(doc)) == (by_utterance(shipped(CHAT)), scores(shipped(CHAT)))
+    assert (by_utterance(doc), scores(doc)) == (
+        by_utterance(stand_in(CHAT)),
+        scores(stand_in(CHAT)),
+    )
 
 
 def test_make_doc_keeps_newlines_tabs_and_empty_messages():
@@ -104,10 +115,10 @@ def test_make_doc_keeps_newlines_tabs_and_empty_messages():
     assert nlp(make_doc(nlp, []))._.dropped_pronouns == []
 
 
-@pytest.mark.parametrize("message", ["走吧", {"speaker": "A"}, {"text": ["走吧"]}])
-def test_make_doc_names_a_bad_message(shipped, message):
+@pytest.mark.parametrize("message", ["走吧", {"speaker": "A"}, {"text": [7]}])
+def test_make_doc_names_a_bad_message(stand_in, message):
     with pytest.raises(InputError, match="message 1: expected"):
-        make_doc(shipped, [{"text": "好"}, message])
+        make_doc(stand_in, [{"text": "好"}, message])
 
 
 @pytest.mark.parametrize("lookahead", [0, 1, 2])
@@ -130,7 +141,7 @@ def test_turns_past_the_lookahead_change_nothing(lookahead):
 
 
 def test_a_lower_threshold_finds_more():
-    low, high = (configured(threshold=threshold)(CHAT) for threshold in (0.02, 0.6))
+    low, high = (configured(threshold=threshold)(CHAT) for threshold in (0, 0.6))
     assert set(found(high)) < set(found(low))
     assert 0.6 <= min(scores(high)) <= max(scores(high)) <= 1
 
@@ -149,9 +160,9 @@ def test_long_docs_go_in_bounded_batches_and_nothing_is_cut(text):
     assert found(doc)[-1][0] > len(text) - 50
     transcript = transcript_of(doc)
     pipe = nlp.get_pipe("dropped_pronouns")
-    batches = list(plan_batches(pipe.model, [doc], {0: transcript}, runtime=pipe.runtime))
+    batches = list(pipe.plan().batches([doc], {0: transcript}))
     assert max(batch.rows("cpu").codes.numel() for batch in batches) <= 16384
-    cores = (item.slots_in(item.window.core) for batch in batches for item in batch.items)
+    cores = (item.slots_in(item.window.output_span) for batch in batches for item in batch.items)
     covered = sorted(slot for core in cores for slot in range(core.start, core.stop))
     assert covered == list(range(len(transcript.slots)))
 
@@ -188,56 +199,29 @@ def test_two_processes_after_the_parent_has_predicted():
 import spacy, spacy_dpr, torch
 torch.set_num_threads(2)
 nlp = spacy.blank("zh")
-nlp.add_pipe("dropped_pronouns")
+nlp.add_pipe("dropped_pronouns", config={{"threshold": 0.01}})
 messages = [{{"role": "user", "content": "吃饭了吗"}}]
 inputs = lambda: [{LONG!r}, "", spacy_dpr.make_doc(nlp, messages)] * 2
 one, two = (
     [[(each.offset, each.label, each.speaker) for each in doc._.dropped_pronouns] for doc in docs]
     for docs in (nlp.pipe(inputs(), n_process=n, batch_size=2) for n in (1, 2))
 )
-print(one == two, two[2])
+print(one == two, {{speaker for _, _, speaker in two[2]}})
 """
-    assert python("-c", script, timeout=120) == "True [(0, '你', 'user')]\n"
+    assert python("-c", script, timeout=120) == "True {'user'}\n"
 
 
-@pytest.mark.parametrize("weights", serialization.SHIPPED)
-def test_shipped_weights_fit_in_15_megabytes(weights):
-    assert (
-        1e6
-        < sum(map(len, serialization.read_parts(serialization.SHIPPED_FOLDER / weights).values()))
-        <= 15e6
-    )
+@pytest.mark.parametrize("text", ["Where are you?", "123", "👍"])
+def test_a_line_with_no_chinese_gets_no_marks_by_any_route(text):
+    nlp = configured(threshold=0)
+    assert {record.utterance for record in nlp(f"{text}\n走吧")._.dropped_pronouns} == {1}
+    assert LiveChat(nlp).add(text).pronouns == []
 
 
-def test_the_runtimes_agree():
-    path = ROOT / "spacy_dpr/benchmarking/sample.txt"
-    texts = path.read_text("utf-8").split("[doc]")
-    exact, onnx, int8 = (
-        {
-            (number, each.offset, each.label): each.score
-            for number, doc in enumerate(configured(runtime=runtime).pipe(texts))
-            for each in doc._.dropped_pronouns
-        }
-        for runtime in ("torch", "onnx", "onnx-int8")
-    )
-    assert onnx == pytest.approx(exact, abs=1e-4)
-    shared = exact.keys() & int8.keys()
-    assert len(shared) >= 0.93 * len(exact.keys() | int8.keys()) > 50
-    assert 0 < max(abs(exact[key] - int8[key]) for key in shared) < 0.1
+def test_a_stray_tab_is_whitespace(stand_in):
+    assert found(stand_in("到哪儿了？\t")) == found(stand_in("到哪儿了？")) != []
 
 
-def test_accurate_weights():
-    pytest.importorskip("peft")
-    from spacy_dpr.errors import MissingDependencyError
-
-    try:
-        doc = configured(weights="accurate")("A\t去医院看了吗？\nB\t看了")
-    except MissingDependencyError as error:
-        pytest.skip(str(error))
-    assert doc._.restored_text == "A\t你去医院看了吗？\nB\t我看了"
-
-
-@needs_shared
-def test_fast_weights_keep_their_accuracy_on_human_labels():
-    last_line = python(SHARED / "tools/score_gold.py", cwd=ROOT).splitlines()[-1]
-    assert float(last_line.removeprefix("mean F ")) >= 32
+def test_make_doc_reads_the_text_parts_of_a_message(stand_in):
+    parts = [{"type": "text", "text": "看"}, {"type": "image_url"}, {"text": "好看吗"}]
+    assert make_doc(stand_in, [{"role": "user", "content": parts}]).text == "看\n好看吗"

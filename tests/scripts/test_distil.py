@@ -5,6 +5,7 @@ from support import MARKED, ROOT, TINY, fit, marked_examples, new_pipeline, scri
 
 from scripts.weights import distil as student
 from scripts.weights import teach as lessons
+from spacy_dpr.architectures.model import head_of
 from spacy_dpr.architectures.torch_layer import network_of
 from spacy_dpr.formats import marked
 from spacy_dpr.formats.labelled import write_labelled
@@ -15,7 +16,7 @@ TEXT = list(marked.parse(MARKED, "sample"))
 @pytest.fixture(scope="module")
 def folder(overfit, tmp_path_factory):
     path = tmp_path_factory.mktemp("lessons")
-    lessons.record_lessons(overfit.get_pipe("dropped_pronouns"), TEXT, path)
+    lessons.cache_teacher_outputs(overfit.get_pipe("dropped_pronouns"), TEXT, path)
     return path
 
 
@@ -23,7 +24,7 @@ def new_student(teacher):
     nlp = new_pipeline(TINY)
     fit(nlp, marked_examples(nlp), steps=0)
     heads = (
-        network_of(each.get_pipe("dropped_pronouns").model.layers[-1]) for each in (nlp, teacher)
+        network_of(head_of(each.get_pipe("dropped_pronouns").model)) for each in (nlp, teacher)
     )
     next(heads).gcrf.load_state_dict(next(heads).gcrf.state_dict())
     return nlp
@@ -32,11 +33,11 @@ def new_student(teacher):
 def test_the_student_learns_the_teachers_labels(overfit, folder, tmp_path):
     nlp, recipe = (
         new_student(overfit),
-        student.Recipe(steps=150, learn_rate=0.02, no_speakers=0, dropout=0),
+        student.DistillationConfig(steps=150, learn_rate=0.02, no_speakers=0, dropout=0),
     )
     student.distil(
         nlp.get_pipe("dropped_pronouns"),
-        list(lessons.read_lessons(folder)),
+        list(lessons.read_teacher_outputs(folder)),
         recipe,
         tmp_path / "state.pt",
     )
@@ -45,20 +46,21 @@ def test_the_student_learns_the_teachers_labels(overfit, folder, tmp_path):
     resumed = new_student(overfit)
     student.distil(
         resumed.get_pipe("dropped_pronouns"),
-        list(lessons.read_lessons(folder)),
+        list(lessons.read_teacher_outputs(folder)),
         recipe,
         tmp_path / "state.pt",
     )
     encoders = (
-        network_of(each.get_pipe("dropped_pronouns").model.layers[0]) for each in (nlp, resumed)
+        network_of(each.get_pipe("dropped_pronouns").model.get_ref("encoder"))
+        for each in (nlp, resumed)
     )
     torch.testing.assert_close(*(encoder.state_dict() for encoder in encoders))
 
 
 def test_finished_shards_are_not_redone(overfit, folder, monkeypatch):
     monkeypatch.setattr(lessons, "_read", None)
-    lessons.record_lessons(overfit.get_pipe("dropped_pronouns"), TEXT, folder)
-    assert len(list(lessons.read_lessons(folder))) == len(TEXT)
+    lessons.cache_teacher_outputs(overfit.get_pipe("dropped_pronouns"), TEXT, folder)
+    assert len(list(lessons.read_teacher_outputs(folder))) == len(TEXT)
 
 
 def test_the_student_takes_the_labels_in_a_fine_tuned_teachers_order(overfit, tmp_path):
@@ -67,7 +69,7 @@ def test_the_student_takes_the_labels_in_a_fine_tuned_teachers_order(overfit, tm
     pipe = teacher.get_pipe("dropped_pronouns")
     pipe.add_label("他")
     teacher.to_disk(tmp_path / "teacher")
-    lessons.record_lessons(pipe, TEXT, tmp_path / "lessons")
+    lessons.cache_teacher_outputs(pipe, TEXT, tmp_path / "lessons")
     for split in ("train", "dev"):
         write_labelled(tmp_path / f"{split}.spacy", TEXT)
     arguments = [ROOT / "configs/fast.cfg", tmp_path, tmp_path / "student", "--steps", 1]

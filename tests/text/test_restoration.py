@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import ROOT
 
 from spacy_dpr import Restoration
 from spacy_dpr.pipeline.loading import load_pipeline
@@ -10,7 +11,7 @@ chinese = st.sampled_from(["吃了吗", "謝謝", "走吧", "\n", "\t", " ", "�
 
 @pytest.fixture(scope="module")
 def eager():
-    return load_pipeline("fast", threshold=0.001)
+    return load_pipeline(ROOT / "tests/data/format-1/pipeline", threshold=0)
 
 
 @given(st.lists(st.text() | chinese).map("".join))

@@ -75,7 +75,7 @@ windowings = st.sampled_from([Windowing(30, 10, 5), Windowing(1, 0, 0), Windowin
 def test_window_cores_tile_the_text_and_respect_the_lookahead(text, windowing, lookahead):
     result = transcript(text)
     windows = list(windowing.cut(result, lookahead))
-    assert "".join(result.text[slice(*window.core)] for window in windows) == result.text
+    assert "".join(result.text[slice(*window.output_span)] for window in windows) == result.text
     for seen, chained, core in windows:
         assert seen.start <= chained.start <= core.start < core.end <= chained.end <= seen.end
         assert seen.end - seen.start <= (5 * 128 if windowing.in_utterances else 80)

@@ -1,13 +1,13 @@
 import pytest
 import spacy
 from spacy.cli.train import train as stock_train
-from spacy.util import load_config
+from spacy.util import load_config, registry
 from support import MARKED, ROOT, TINY, marked_examples
 
 from spacy_dpr.formats import marked
 from spacy_dpr.formats.labelled import write_labelled
 from spacy_dpr.pipeline.dropped_pronouns import DroppedPronouns
-from spacy_dpr.training.resume import train_resumably
+from spacy_dpr.training.resume import _remaining, train_resumably
 
 ENCODER = "components.dropped_pronouns.model.encoder"
 SMALL = {f"{ENCODER}.{key}": value for key, value in TINY.items() if key != "@architectures"}
@@ -60,12 +60,17 @@ def test_every_config_trains(config, overrides, tmp_path, request):
     train_resumably(config, tmp_path / "out", overrides=overrides)
     nlp = spacy.load(tmp_path / "out/model-last")
     assert 0 < nlp.meta["performance"]["dropped_pronouns_loss"] < float("inf")
-    assert nlp("刚下地铁")._.restored_text.endswith("铁")
+    pipe = nlp.get_pipe("dropped_pronouns")
+    assert {"我", "你", "我的"} <= set(pipe.labels)
+    with pipe.using(threshold=0):
+        assert nlp("刚下地铁")._.dropped_pronouns != []
 
 
 def test_an_interrupted_run_goes_on_from_its_checkpoint(overrides, tmp_path, monkeypatch, capsys):
     overrides |= SMALL | {"training.max_steps": 30, "training.eval_frequency": 10}
-    update, losses = DroppedPronouns.update, []
+    update, losses, steps = DroppedPronouns.update, [], []
+    registry.callbacks("steps.v1", func=lambda: lambda nlp, info: steps.append(info["step"]))
+    overrides["training.before_update"] = {"@callbacks": "steps.v1"}
 
     def interrupted(self, *args, **kwargs):
         losses.append(update(self, *args, **kwargs | {"losses": None})[self.name])
@@ -79,8 +84,18 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(overrides, tmp_path, mon
         train_resumably(*arguments, overrides=overrides)
     train_resumably(*arguments, overrides=overrides)
     assert "Resuming after step 20" in capsys.readouterr().err
-    assert len(losses) == 25 + 11
+    assert len(losses) == len(steps) == 25 + 11
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
         "model-best",
         "model-last",
     ]
+
+
+def test_any_schedule_goes_on_where_it_stopped():
+    schedule = {"@schedules": "compounding.v1", "start": 1.0, "stop": 1e9, "compound": 2.0}
+    optimizer = {"@optimizers": "Adam.v1", "learn_rate": schedule}
+    settings = _remaining({"seed": 0, "max_steps": 30, "optimizer": optimizer}, 5)
+    resumed = registry.resolve({"optimizer": settings["optimizer"]})["optimizer"]
+    for _ in range(10):
+        resumed.step_schedules()
+    assert resumed.learn_rate == 2**15

@@ -6,13 +6,13 @@ import spacy
 from support import MARKED
 
 from spacy_dpr import InputError
-from spacy_dpr.cli.steps import split
 from spacy_dpr.formats import marked
 from spacy_dpr.pipeline.gold import read_gold
 from spacy_dpr.training.augmentation import drop_punctuation
 from spacy_dpr.training.deletion import delete_pronouns
 from spacy_dpr.training.projection import project
 from spacy_dpr.training.reader import make_stream
+from spacy_dpr.training.split import hold_out
 
 
 def changed(line, change):
@@ -87,9 +87,9 @@ def test_the_stream_augments_mixes_and_brings_no_new_label(tmp_path):
 
 def test_splits_are_by_conversation_and_stable():
     conversations = list(marked.parse(MARKED, "sample"))
-    train, dev = split(conversations, 0.1)
+    train, dev = hold_out(conversations, 0.1)
     assert len(train) + len(dev) == 4
     assert set(train) - set(dev) == set(train) != set()
-    assert set(split(conversations[::-1], 0.1)[1]) == set(dev) != set()
+    assert set(hold_out(conversations[::-1], 0.1)[1]) == set(dev) != set()
     with pytest.raises(InputError, match="two different conversations"):
-        split(conversations[:1] * 2, 0.1)
+        hold_out(conversations[:1] * 2, 0.1)

@@ -10,13 +10,13 @@ import torch
 from spacy.util import registry
 from thinc.api import Model
 
-from ...architectures.spec import Options
+from ...architectures.spec import LayerSpec
 from ...architectures.torch_layer import (
     Backprop,
     device_of,
     network_of,
-    run,
     set_network,
+    torch_forward,
     torch_layer,
 )
 from ...errors import InputError
@@ -43,7 +43,7 @@ def build_gru(
         "translation_gru",
         _forward,
         build=RecurrentClassifier,
-        options=Options(budget=100_000),
+        spec=LayerSpec(budget=100_000),
         init=partial(_init, shape, min_count),
     )
     words = (window, window)
@@ -84,8 +84,8 @@ def _init(
         for name, left, right in zip(STREAMS, sides[::2], sides[1::2], strict=True):
             counts[name].update(left + right)
     vocabularies = {
-        name: sorted(word for word, count in own.items() if count >= min_count)
-        for name, own in counts.items()
+        name: sorted(word for word, count in stream_counts.items() if count >= min_count)
+        for name, stream_counts in counts.items()
     }
     network = RecurrentClassifier(vocabularies=vocabularies, n_classes=len(Y.classes), **shape)
     set_network(layer, network)
@@ -96,12 +96,12 @@ def _forward(layer: Model, contexts: Sequence[Context], is_train: bool) -> tuple
     window = layer.attrs["reach"].source_words[0]
     sequences = []
     for index, rows in enumerate(
-        zip(*(sequences_of(each, window) for each in contexts), strict=True)
+        zip(*(sequences_of(context, window) for context in contexts), strict=True)
     ):
         known = ids[STREAMS[index // 2]]
         padded = np.full((max(1, *map(len, rows)), len(rows)), PADDING, dtype=np.int64)
         for column, words in enumerate(rows):
             padded[: len(words), column] = [known.get(word, UNKNOWN) for word in words]
         sequences.append(torch.as_tensor(padded, device=device))
-    pronouns = [ids[PRONOUN].get(_pronoun_of(each), UNKNOWN) for each in contexts]
-    return run(layer, is_train, sequences, torch.tensor(pronouns, device=device))
+    pronouns = [ids[PRONOUN].get(_pronoun_of(context), UNKNOWN) for context in contexts]
+    return torch_forward(layer, is_train, sequences, torch.tensor(pronouns, device=device))

@@ -10,15 +10,15 @@ from spacy.util import registry
 from thinc.api import Model
 from torch.nn.utils.rnn import pad_sequence
 
-from ...architectures.hub import reading_the_hub
-from ...architectures.spec import Options
+from ...architectures.hub import hub_errors
+from ...architectures.spec import LayerSpec
 from ...architectures.torch_layer import (
     Backprop,
     device_of,
     has_native_bfloat16,
     network_of,
-    run,
     set_network,
+    torch_forward,
     torch_layer,
 )
 from ...errors import InputError, require_extra
@@ -48,7 +48,7 @@ def build_masked_lm(
         "translation_masked_lm",
         _forward,
         build=_build,
-        options=Options(budget=1000, mixed_precision=mixed_precision),
+        spec=LayerSpec(budget=1000, mixed_precision=mixed_precision),
         init=partial(_init, {"name": name, "layers": layers, "rank": rank}),
     )
     # The antecedent's gender is in the target, so the source gets half the words.
@@ -60,7 +60,7 @@ def _load_tokenizer(name: str) -> Any:
     require_extra("accurate", "peft")
     from transformers import AutoTokenizer
 
-    with reading_the_hub(name):
+    with hub_errors(name):
         return AutoTokenizer.from_pretrained(name)
 
 
@@ -68,7 +68,7 @@ def _build(*, name: str, **settings: Any) -> MaskedClassifier:
     tokenizer = _load_tokenizer(name)
     from transformers import AutoModelForMaskedLM
 
-    with reading_the_hub(name):
+    with hub_errors(name):
         # In bfloat16 on a CPU, the fused attention's backward pass is three times slower.
         pretrained = AutoModelForMaskedLM.from_pretrained(
             name, attn_implementation="eager", dtype=torch.float32
@@ -102,7 +102,7 @@ def _encode(network: MaskedClassifier, side: Side, *, tagged: bool) -> tuple[lis
     def pieces(tokens: Sequence[str]) -> list[int]:
         if tagged:
             mask = tokenizer.mask_token
-            tokens = [mask if is_placeholder(each) else split_tag(each)[0] for each in tokens]
+            tokens = [mask if is_placeholder(token) else split_tag(token)[0] for token in tokens]
         text = _ADDED_SPACE.sub("", normalise(" ".join(tokens)))
         return tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
 
@@ -123,4 +123,4 @@ def _forward(layer: Model, contexts: Sequence[Context], is_train: bool) -> tuple
     present = pad_sequence([torch.ones_like(row) for row in rows], batch_first=True).to(device)
     mixed = layer.attrs["options"].mixed_precision and has_native_bfloat16(device)
     with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
-        return run(layer, is_train, ids, present, torch.tensor(centres, device=device))
+        return torch_forward(layer, is_train, ids, present, torch.tensor(centres, device=device))

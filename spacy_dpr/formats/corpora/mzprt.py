@@ -8,7 +8,7 @@ from pathlib import Path
 from ...text.conversation import Conversation, Mark, Utterance
 from ...text.labels import CONCRETE
 from ..textfile import read_text
-from .tokens import settled
+from .tokens import make_utterance
 
 # A mark is followed by its role, with some typos. Other text in angle brackets is a title.
 _MARK = re.compile(
@@ -30,11 +30,11 @@ def read_file(path: Path, encoding: str | None = None) -> list[Conversation]:
     """Read marks as they are written, reflexives and demonstratives included."""
     blocks = (re.split("[\r\n]", block) for block in read_text(path, encoding).split("[doc]"))
     utterances = (tuple(_utterance(line) for line in block if line.strip()) for block in blocks)
-    return [Conversation(each) for each in utterances if each]
+    return [Conversation(lines) for lines in utterances if lines]
 
 
 def forum_split(thread: Conversation) -> str:
-    """Threads repeat their opening question, so the question decides."""
+    """Return a thread's split. Threads repeat their opening question, so that decides."""
     digest = hashlib.sha1(thread.utterances[0].text.encode()).hexdigest()
     return "dev" if int(digest, 16) % 10 < 6 else "test"
 
@@ -46,7 +46,7 @@ def read_released(
     named = {"valid": "dev", "test": "test"}.get(path.stem.rpartition("_")[2])
     for conversation in read_file(path, encoding):
         utterances = (
-            settled(
+            make_utterance(
                 line.text,
                 [(at, label if label in CONCRETE else "other") for at, label, _ in line.marks],
                 path,
@@ -54,4 +54,7 @@ def read_released(
             for line in conversation.utterances
         )
         split = forum_split(conversation) if path.stem == FORUM else named
-        yield split, conversation.with_utterances(each for each in utterances if each.text)
+        yield (
+            split,
+            conversation.with_utterances(utterance for utterance in utterances if utterance.text),
+        )

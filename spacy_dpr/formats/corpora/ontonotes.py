@@ -41,7 +41,7 @@ def read_trees(
     folders = (_SPLITS.get(name) for name in reversed(path.absolute().parent.parts))
     yield (
         next(filter(None, folders), None),
-        Conversation(tuple(each for each in utterances if each.text)),
+        Conversation(tuple(utterance for utterance in utterances if utterance.text)),
     )
 
 

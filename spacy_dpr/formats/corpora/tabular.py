@@ -61,14 +61,14 @@ def _list(cell: str, place: str) -> list[Any]:
         values = json.loads(cell)
     except (ValueError, RecursionError):
         values = None
-    if not isinstance(values, list) or not all(isinstance(each, int | str) for each in values):
+    if not isinstance(values, list) or not all(isinstance(value, int | str) for value in values):
         raise InputError(f"{place}: expected a JSON list of ids, got {cell[:20]!r}")
     return values
 
 
 def _looked_up(cell: str, table: Mapping[int, Any], kind: str, place: str) -> list[Any]:
     try:
-        return [table[each] for each in _list(cell, place)]
+        return [table[value] for value in _list(cell, place)]
     except KeyError as error:
         raise InputError(f"{place}: unknown {kind} id {error}") from None
 
@@ -77,7 +77,7 @@ def _by_split(documents: dict[int, list[Utterance]], starts: dict[int, str]) -> 
     """`starts` has the number of each split's first document."""
     for number, utterances in documents.items():
         split = starts[max(start for start in starts if start <= number)]
-        yield split, Conversation(tuple(each for each in utterances if each.text))
+        yield split, Conversation(tuple(utterance for utterance in utterances if utterance.text))
 
 
 def read_zhidao(path: Path, encoding: str | None = None) -> Iterator[Split]:

@@ -10,7 +10,7 @@ from ...text.conversation import Mark, Utterance
 TRACE = re.compile(r"\*[^*\s]+\*(?:-\d+)?|\*-\d+")
 
 
-def settled(
+def make_utterance(
     text: str, marks: Iterable[tuple[int, str]], place: object, speaker: str | None = None
 ) -> Utterance:
     """Return an utterance with one mark a slot. Any other is left out, with a warning."""
@@ -36,6 +36,8 @@ def from_tokens(
         if word:
             if re.fullmatch("[0-9A-Za-z]{2}", text[-1:] + word[0]):
                 text += " "
-            marks += [(len(text), each) for each in waiting]
+            marks += [(len(text), dropped) for dropped in waiting]
             text, waiting = text + word, []
-    return settled(text, marks + [(len(text), each) for each in waiting], place, speaker)
+    return make_utterance(
+        text, marks + [(len(text), dropped) for dropped in waiting], place, speaker
+    )

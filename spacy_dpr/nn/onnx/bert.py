@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..base import Rows
+from ..base import CharBatch
 from ..bert import BertEncoder
 from .layers import Layers
 from .session import run_windows, session_of
 
-_INPUTS = {"states": "float32", "turns": "float32", "slots": "int64"}
+_INPUTS = {"states": ("float32", 3), "turns": ("float32", 3), "slots": ("int64", 1)}
 
 
 def _weight(layer: Any) -> torch.Tensor:
@@ -25,7 +25,7 @@ def _linear(graph: Layers, states: str, *layers: Any) -> str:
     bias = torch.cat([layer.bias for layer in layers])
     if not graph.int8:
         return graph.product(states, weight, bias)
-    # A few positions have very large values, so each is scaled by its own.
+    # A few positions have very large values, so each is scaled by its attention.
     peaks = graph("Add", graph("ReduceMax", graph("Abs", states), [2]), np.float32(1e-8))
     product = graph.product(graph("Div", states, peaks), weight)
     return graph("Add", graph("Mul", product, peaks), bias)
@@ -37,9 +37,11 @@ def _layer(graph: Layers, states: str, layer: Any) -> str:
             graph("Add", before, _linear(graph, inputs, output.dense)), output.LayerNorm
         )
 
-    own = layer.attention.self
-    projected = _linear(graph, states, own.query, own.key, own.value)
-    attended = graph.attend(projected, width=own.all_head_size, heads=own.num_attention_heads)
+    attention = layer.attention.self
+    projected = _linear(graph, states, attention.query, attention.key, attention.value)
+    attended = graph.attend(
+        projected, width=attention.all_head_size, heads=attention.num_attention_heads
+    )
     states = added(states, attended, layer.attention.output)
     return added(
         states, graph("Gelu", _linear(graph, states, layer.intermediate.dense)), layer.output
@@ -62,8 +64,8 @@ def supports(encoder: BertEncoder) -> bool:
 
 
 @torch.no_grad()
-def encode(encoder: BertEncoder, rows: Rows, *, int8: bool) -> np.ndarray:
-    states, turns = (each.numpy() for each in encoder.eval().embed(rows))
+def encode(encoder: BertEncoder, rows: CharBatch, *, int8: bool) -> np.ndarray:
+    states, turns = (tensor.numpy() for tensor in encoder.eval().embed(rows))
 
     def inputs(row: int, length: int) -> dict[str, Any]:
         return {"states": states[None, row, : 2 + length], "turns": turns[None, row, : 2 + length]}

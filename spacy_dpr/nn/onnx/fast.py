@@ -6,15 +6,24 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..base import Rows, TurnEmbedding
-from ..fast import HEADS, HIDDEN, OTHER_VOICE, FastEncoder, fading, neighbour_ids
+from ..base import MASKED_LOGIT, CharBatch, TurnEmbedding
+from ..fast import (
+    HEADS,
+    OTHER_SPEAKER_HEAD,
+    SAME_SPEAKER_HEAD,
+    SPEAKER_PENALTY,
+    FastEncoder,
+    alibi_bias,
+    neighbour_ids,
+)
 from .layers import Layers
 from .session import run_windows, session_of
 
 _USUAL_LENGTH = 272
 _INPUTS = {
-    **dict.fromkeys(("trigrams", "pairs", "continues", "bias"), "float32"),
-    **dict.fromkeys(("speakers", "changes", "slots"), "int64"),
+    **dict.fromkeys(("trigrams", "pairs", "continues"), ("float32", 3)),
+    "bias": ("float32", 4),
+    **dict.fromkeys(("speakers", "changes", "slots"), ("int64", 1)),
 }
 
 
@@ -48,8 +57,8 @@ def _write(encoder: FastEncoder, int8: bool) -> bytes:
 
 
 @lru_cache(maxsize=4)
-def _fading(length: int) -> np.ndarray:
-    return fading(length, torch.device("cpu")).numpy()
+def _alibi_bias(length: int) -> np.ndarray:
+    return alibi_bias(length, torch.device("cpu")).numpy()
 
 
 def _attention_bias(
@@ -57,32 +66,36 @@ def _attention_bias(
 ) -> np.ndarray:
     bias = near[:, : len(speakers), : len(speakers)].copy()
     if speakers.any():
-        voices = np.arange(speakers.max() + 1)[:, None]
-        bias[2] += ((voices != speakers) * np.float32(OTHER_VOICE))[speakers]
-        bias[3] += (((voices == speakers) & (voices > 0)) * np.float32(OTHER_VOICE))[speakers]
+        numbers = np.arange(speakers.max() + 1)[:, None]
+        bias[SAME_SPEAKER_HEAD] += ((numbers != speakers) * np.float32(SPEAKER_PENALTY))[speakers]
+        bias[OTHER_SPEAKER_HEAD] += (
+            ((numbers == speakers) & (numbers > 0)) * np.float32(SPEAKER_PENALTY)
+        )[speakers]
     if causal_turns is not None:
-        bias += (causal_turns > causal_turns[:, None]) * np.float32(2 * HIDDEN)
+        bias += (causal_turns > causal_turns[:, None]) * np.float32(2 * MASKED_LOGIT)
     return bias
 
 
-def encode(encoder: FastEncoder, rows: Rows, *, int8: bool) -> np.ndarray:
-    near = _fading(max(rows.codes.shape[1], _USUAL_LENGTH))
+def encode(encoder: FastEncoder, rows: CharBatch, *, int8: bool) -> np.ndarray:
+    near = _alibi_bias(max(rows.codes.shape[1], _USUAL_LENGTH))
     characters, pairs = (
-        each.weight.detach().numpy() for each in (encoder.characters, encoder.pairs)
+        table.weight.detach().numpy() for table in (encoder.characters, encoder.pairs)
     )
-    found = neighbour_ids(encoder.table[rows.codes], rows.codes)
-    trigrams, hashes, continues = (each.numpy() for each in found)
-    _, turns, speakers, changes, causal, _ = (each.numpy() for each in rows)
+    neighbours = neighbour_ids(encoder.table[rows.codes], rows.codes)
+    trigrams, hashes, continues = (tensor.numpy() for tensor in neighbours)
+    _, turns, speakers, changes, causal, _ = (tensor.numpy() for tensor in rows)
 
     def inputs(row: int, length: int) -> dict[str, Any]:
-        own, shape = np.s_[row, :length], (1, length, -1)
+        window, shape = np.s_[row, :length], (1, length, -1)
         return {
-            "trigrams": characters.take(trigrams[own], axis=0).reshape(shape),
-            "pairs": pairs.take(hashes[own] % len(pairs), axis=0).reshape(shape),
-            "continues": continues[own].astype(np.float32).reshape(shape),
-            "bias": _attention_bias(near, speakers[own], turns[own] if causal[row] else None)[None],
-            "speakers": np.minimum(speakers[own], TurnEmbedding.SPEAKERS),
-            "changes": changes[own],
+            "trigrams": characters.take(trigrams[window], axis=0).reshape(shape),
+            "pairs": pairs.take(hashes[window] % len(pairs), axis=0).reshape(shape),
+            "continues": continues[window].astype(np.float32).reshape(shape),
+            "bias": _attention_bias(near, speakers[window], turns[window] if causal[row] else None)[
+                None
+            ],
+            "speakers": np.minimum(speakers[window], TurnEmbedding.SPEAKERS),
+            "changes": changes[window],
         }
 
     return run_windows(session_of(encoder, int8, _write), rows, inputs)

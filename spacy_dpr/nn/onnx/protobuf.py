@@ -10,6 +10,21 @@ from torch import Tensor
 _TYPES = {"float32": 1, "int8": 3, "int64": 7}
 _OPSETS = {"": 20, "com.microsoft": 1}
 _IR_VERSION = 9
+#: The numbers of the fields that are used, by message, from onnx.proto.
+_FIELDS = {
+    "Attribute": {"name": 1, "f": 2, "i": 3, "type": 20},
+    "Dimension": {"dim_param": 2},
+    "Graph": {"node": 1, "name": 2, "initializer": 5, "input": 11, "output": 12},
+    "Model": {"ir_version": 1, "graph": 7, "opset_import": 8},
+    "Node": {"input": 1, "output": 2, "op_type": 4, "attribute": 5, "domain": 7},
+    "OperatorSetId": {"domain": 1, "version": 2},
+    "Tensor": {"dims": 1, "data_type": 2, "name": 8, "raw_data": 9},
+    "TensorShape": {"dim": 1},
+    "TensorType": {"elem_type": 1, "shape": 2},
+    "Type": {"tensor_type": 1},
+    "ValueInfo": {"name": 1, "type": 2},
+}
+_FLOAT_ATTRIBUTE, _INT_ATTRIBUTE = 1, 2
 
 
 def _varint(number: int) -> bytes:
@@ -17,61 +32,85 @@ def _varint(number: int) -> bytes:
     return bytes([low | 128]) + _varint(rest) if rest else bytes([low])
 
 
-def _message(*fields: tuple[int, int | float | str | bytes]) -> bytes:
-    """Encode a protocol buffer from pairs of a field's number in onnx.proto and its value."""
+def _message(kind: str, **fields: Any) -> bytes:
+    """Encode a protocol buffer. A list is a repeated field."""
     parts = []
-    for number, value in fields:
-        if isinstance(value, int):
-            parts += [_varint(8 * number), _varint(value)]
-        elif isinstance(value, float):
-            parts += [_varint(8 * number + 5), struct.pack("<f", value)]
-        else:
-            data = value.encode() if isinstance(value, str) else value
-            parts += [_varint(8 * number + 2), _varint(len(data)), data]
+    for name, values in fields.items():
+        tag = 8 * _FIELDS[kind][name]
+        for value in values if isinstance(values, list) else [values]:
+            if isinstance(value, int):
+                parts += [_varint(tag), _varint(value)]
+            elif isinstance(value, float):
+                parts += [_varint(tag + 5), struct.pack("<f", value)]
+            else:
+                data = value.encode() if isinstance(value, str) else value
+                parts += [_varint(tag + 2), _varint(len(data)), data]
     return b"".join(parts)
 
 
 def _attribute(name: str, value: int | float) -> bytes:
-    field, kind = (3, 2) if isinstance(value, int) else (2, 1)
-    return _message((1, name), (field, value), (20, kind))
+    if isinstance(value, int):
+        return _message("Attribute", name=name, i=value, type=_INT_ATTRIBUTE)
+    return _message("Attribute", name=name, f=value, type=_FLOAT_ATTRIBUTE)
 
 
-def _declaration(name: str, dtype: str) -> bytes:
-    return _message((1, name), (2, _message((1, _message((1, _TYPES[dtype]))))))
+def _declaration(name: str, dtype: str, rank: int) -> bytes:
+    axes = [_message("Dimension", dim_param=f"{name}_{axis}") for axis in range(rank)]
+    shape = _message("TensorShape", dim=axes)
+    tensor = _message("TensorType", elem_type=_TYPES[dtype], shape=shape)
+    return _message("ValueInfo", name=name, type=_message("Type", tensor_type=tensor))
 
 
 class Graph:
-    """Values are names. A tensor, an array or a list given as an input becomes a constant."""
+    """Builds a graph whose values are names. An array or a list as an input becomes a constant."""
 
     def __init__(self) -> None:
-        self._fields: list[tuple[int, bytes]] = []
+        self._nodes: list[bytes] = []
+        self._constants: list[bytes] = []
 
     def __call__(self, operator: str, *inputs: Any, **attributes: int | float) -> str:
         """Add a node such as "Add" or "com.microsoft:FastGelu", and return its output."""
         domain, _, operator = operator.rpartition(":")
-        sources = [(1, self._name(value)) for value in inputs]
-        output = f"value{len(self._fields)}"
-        settings = ((5, _attribute(*pair)) for pair in attributes.items())
-        node = _message(*sources, (2, output), (4, operator), *settings, (7, domain))
-        self._fields.append((1, node))
+        output = f"value{len(self._nodes)}"
+        node = _message(
+            "Node",
+            input=[self._name(value) for value in inputs],
+            output=output,
+            op_type=operator,
+            attribute=[_attribute(*pair) for pair in attributes.items()],
+            domain=domain,
+        )
+        self._nodes.append(node)
         return output
 
     def _name(self, value: Any) -> str:
         if isinstance(value, str):
             return value
         array = value.detach().numpy() if isinstance(value, Tensor) else np.asarray(value)
-        name, dimensions = f"constant{len(self._fields)}", ((1, size) for size in array.shape)
-        tensor = _message(
-            *dimensions, (2, _TYPES[array.dtype.name]), (8, name), (9, array.tobytes())
+        name, dtype = f"constant{len(self._constants)}", _TYPES[array.dtype.name]
+        self._constants.append(
+            _message(
+                "Tensor",
+                dims=list(array.shape),
+                data_type=dtype,
+                name=name,
+                raw_data=array.tobytes(),
+            )
         )
-        self._fields.append((5, tensor))
         return name
 
-    def model(self, inputs: Mapping[str, str], output: str) -> bytes:
-        """Return the model, given each input's dtype. The output is float32."""
-        declared = ((11, _declaration(*pair)) for pair in inputs.items())
+    def model(self, inputs: Mapping[str, tuple[str, int]], output: str) -> bytes:
+        """Return the model, given each input's dtype and rank. The output is [1, slots, width]."""
         graph = _message(
-            *self._fields, (2, "graph"), *declared, (12, _declaration(output, "float32"))
+            "Graph",
+            node=self._nodes,
+            name="graph",
+            initializer=self._constants,
+            input=[_declaration(name, *kind) for name, kind in inputs.items()],
+            output=_declaration(output, "float32", 3),
         )
-        opsets = ((8, _message((1, domain), (2, version))) for domain, version in _OPSETS.items())
-        return _message((1, _IR_VERSION), (7, graph), *opsets)
+        opsets = [
+            _message("OperatorSetId", domain=domain, version=version)
+            for domain, version in _OPSETS.items()
+        ]
+        return _message("Model", ir_version=_IR_VERSION, graph=graph, opset_import=opsets)

@@ -8,11 +8,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from ..base import Rows
+from ..base import CharBatch
 
 # Kept apart from the encoders, since a session cannot be pickled.
-_SESSIONS: WeakKeyDictionary[Any, dict[bool, tuple[bytes, Any]]] = WeakKeyDictionary()
+_SESSIONS: WeakKeyDictionary[Any, dict[bool, tuple[object, Any]]] = WeakKeyDictionary()
+#: Larger parameters, which are embedding tables and BERT's frozen matrices, are only sampled.
+_SUMMED_WHOLE = 2**17
+_SAMPLE_STRIDE = 1021
 
 
 def _new_session(model: bytes) -> Any:
@@ -26,10 +30,20 @@ def _new_session(model: bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
+def _version(parameter: Tensor) -> tuple[int, int, bytes]:
+    """Return numbers that change when the parameter does.
+
+    torch's counter misses a write through `.data` or numpy, as Thinc's optimizer makes, so the
+    values are summed too.
+    """
+    values = parameter.detach().numpy().ravel()
+    sample = values if len(values) <= _SUMMED_WHOLE else values[::_SAMPLE_STRIDE]
+    return parameter._version, parameter.data_ptr(), sample.sum().tobytes()
+
+
 def session_of(encoder: Any, int8: bool, write: Callable[[Any, bool], bytes]) -> Any:
-    """Return the encoder's session, writing its model again if it has been trained since."""
-    # Every position has a speaker's embedding, so any step of training changes these.
-    version = encoder.turns.speakers.weight.detach().numpy().tobytes()
+    """Return the encoder's session, writing its model again if any parameter has changed."""
+    version = list(map(_version, encoder.parameters()))
     sessions = _SESSIONS.setdefault(encoder, {})
     if int8 not in sessions or sessions[int8][0] != version:
         sessions[int8] = version, _new_session(write(encoder, int8))
@@ -37,7 +51,7 @@ def session_of(encoder: Any, int8: bool, write: Callable[[Any, bool], bytes]) ->
 
 
 def run_windows(
-    session: Any, rows: Rows, inputs: Callable[[int, int], dict[str, Any]]
+    session: Any, rows: CharBatch, inputs: Callable[[int, int], dict[str, Any]]
 ) -> np.ndarray:
     """Return [slots, width], using as many threads as torch does.
 
@@ -47,11 +61,11 @@ def run_windows(
     lengths, slots = (rows.codes.numpy() > 0).sum(1).tolist(), rows.slots.numpy()
     places = np.split(slots % longest, slots.searchsorted(np.arange(1, n_rows) * longest))
 
-    def run(row: int) -> np.ndarray:
+    def run_window(row: int) -> np.ndarray:
         return session.run(None, inputs(row, lengths[row]) | {"slots": places[row]})[0][0]
 
     threads = min(torch.get_num_threads(), n_rows)
     if threads == 1:
-        return np.concatenate(list(map(run, range(n_rows))))
+        return np.concatenate(list(map(run_window, range(n_rows))))
     with ThreadPoolExecutor(threads) as pool:
-        return np.concatenate(list(pool.map(run, range(n_rows))))
+        return np.concatenate(list(pool.map(run_window, range(n_rows))))

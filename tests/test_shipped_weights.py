@@ -1,0 +1,72 @@
+"""Floors for the shipped weights on whole data sets. No test here depends on one sentence."""
+
+import pytest
+import spacy
+from support import ROOT, SHARED, needs_shared, python
+
+from scripts.common.mzprt_eval import compare
+from spacy_dpr.errors import MissingDependencyError
+from spacy_dpr.formats.labelled import read_labelled
+from spacy_dpr.pipeline import serialization
+from spacy_dpr.pipeline.loading import load_pipeline
+
+CHAT_TEST = ROOT / "assets/chat-test"
+
+
+def tally(nlp, path):
+    return compare(nlp, read_labelled(path)).tally()
+
+
+def configured(**config):
+    nlp = spacy.blank("zh")
+    nlp.add_pipe("dropped_pronouns", config=config)
+    return nlp
+
+
+@pytest.mark.parametrize("lookahead", [None, 0])
+def test_fast_on_chat(lookahead):
+    assert tally(configured(threshold=0.2, lookahead=lookahead), CHAT_TEST).f >= 0.51
+
+
+def test_accurate_on_chat():
+    pytest.importorskip("peft")
+    try:
+        nlp = load_pipeline("accurate", threshold=0.2)
+    except MissingDependencyError as error:
+        pytest.skip(str(error))
+    assert tally(nlp, CHAT_TEST).f >= 0.55
+
+
+@pytest.mark.parametrize("weights", serialization.SHIPPED)
+def test_shipped_weights_fit_in_15_megabytes(weights):
+    assert (
+        1e6
+        < sum(map(len, serialization.read_parts(serialization.SHIPPED_FOLDER / weights).values()))
+        <= 15e6
+    )
+
+
+def test_the_runtimes_agree():
+    path = ROOT / "spacy_dpr/benchmarking/sample.txt"
+    texts = path.read_text("utf-8").split("[doc]")
+    exact, onnx, int8 = (
+        {
+            (number, each.offset, each.label): each.score
+            for number, doc in enumerate(configured(runtime=runtime, threshold=0.2).pipe(texts))
+            for each in doc._.dropped_pronouns
+        }
+        for runtime in ("torch", "onnx", "onnx-int8")
+    )
+    assert onnx == pytest.approx(exact, abs=1e-4)
+    shared = exact.keys() & int8.keys()
+    assert len(shared) > 50
+    # Only a pronoun near the threshold, or one with a close rival nearby, may come or go.
+    clear = {key for side in (exact, int8) for key, score in side.items() if score > 0.7}
+    assert clear <= shared
+    assert 0 < max(abs(exact[key] - int8[key]) for key in shared) < 0.1
+
+
+@needs_shared
+def test_fast_weights_keep_their_accuracy_on_human_labels():
+    last_line = python(SHARED / "tools/score_gold.py", cwd=ROOT).splitlines()[-1]
+    assert float(last_line.removeprefix("mean F ")) >= 32
