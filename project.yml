@@ -14,6 +14,8 @@ vars:
   source: ""
   # Empty leaves the config's own number.
   max_steps: ""
+  # The share of pronouns at a real place that may name the wrong person, when defaults are tuned.
+  max_wrong: 0.12
   gpu_id: -1
   name: "dropped_pronouns"
   version: "0.1.0"
@@ -47,7 +49,7 @@ commands:
       - "python -m spacy_dpr.cli.steps split '${vars.data}' corpus '--dev=${vars.dev}'"
 
   - name: train
-    help: "Convert, train and tune the threshold. The pipeline is training/model-best"
+    help: "Convert, train and tune the defaults. The pipeline is training/model-best"
     script:
       - "python -m spacy_dpr.cli.steps split '${vars.data}' corpus '--dev=${vars.dev}'"
       - >-
@@ -55,7 +57,9 @@ commands:
         --gpu-id=${vars.gpu_id} --set training.max_steps=${vars.max_steps}
         --set 'paths.extra=${vars.extra}'
         --set 'initialize.components.dropped_pronouns.source=${vars.source}'
-      - "python -m spacy_dpr.cli.steps tune training/model-best corpus/dev.spacy --gpu-id=${vars.gpu_id}"
+      - >-
+        python -m spacy_dpr.cli.steps tune training/model-best corpus/dev.spacy
+        --max-wrong=${vars.max_wrong} --gpu-id=${vars.gpu_id}
 
   - name: evaluate
     help: "Score the trained pipeline on the held-out data"
@@ -264,6 +268,8 @@ commands:
         python -m spacy_dpr.cli.steps train configs/finetune.cfg corpus/mzprt training/mzprt
         --gpu-id=${vars.gpu_id} --set training.max_steps=${vars.max_steps}
         --set 'initialize.components.dropped_pronouns.source=${vars.source}'
-      - "python -m spacy_dpr.cli.steps tune training/mzprt/model-best corpus/mzprt/dev.spacy --gpu-id=${vars.gpu_id}"
+      - >-
+        python -m spacy_dpr.cli.steps tune training/mzprt/model-best corpus/mzprt/dev.spacy
+        --max-wrong=${vars.max_wrong} --gpu-id=${vars.gpu_id}
     deps: ["scripts/data/mzprt.py"]
     no_skip: true

@@ -51,7 +51,7 @@ def count(conversations: Iterable[Conversation]) -> Statistics:
             counts.utterance_initial += _opening(line) is not None
             padded = f" {fold(line.text)} "
             counts.clause_initial += sum(
-                padded[at] in CLAUSE_ENDS and padded[at + 1] != " " for at, _, _ in line.marks
+                padded[at] in CLAUSE_ENDS and padded[at + 1] != " " for at, *_ in line.marks
             )
         for earlier, later in pairwise(lines):
             if (first := _opening(earlier)) and (second := _opening(later)):

@@ -21,6 +21,7 @@ class _HeadConfig:
     hidden: int
     chains: str
     refine: bool
+    naming: float = 0.0
 
 
 class ModelInput(NamedTuple):
@@ -34,12 +35,17 @@ class ModelInput(NamedTuple):
 
 @registry.architectures("spacy_dpr.TransformerGCRF.v1")
 def build_model(
-    encoder: Model, hidden: int = 256, chains: str = "both", refine: bool = True
+    encoder: Model,
+    hidden: int = 256,
+    chains: str = "both",
+    refine: bool = True,
+    naming: float = 0.0,
 ) -> Model:
     """Put the MLP and the GCRF on one of our encoders, or on any spaCy tok2vec.
 
     chains: "both", "horizontal", or "none" for no CRF.
     refine: Whether overt pronouns are observed nodes and interjections are skipped.
+    naming: The weight of a second term in the loss: who is meant, given a gold place.
     """
     if chains not in CHAINS:
         raise ValueError(f"expected chains to be one of {', '.join(CHAINS)}, got {chains!r}")
@@ -52,7 +58,7 @@ def build_model(
         init=_init,
         layers=[encoder, head],
         refs={"encoder": encoder, "head": head},
-        attrs={"shape": _HeadConfig(hidden, chains, refine)},
+        attrs={"shape": _HeadConfig(hidden, chains, refine, float(naming))},
     )
 
 
@@ -92,6 +98,7 @@ def _head_forward(
             device, labels=request.labels, chains=shape.chains, refine=shape.refine
         ),
         allowed=torch.as_tensor(request.allowed, device=device) if is_train else None,
+        naming=shape.naming,
         best_path=request.best_path,
     )
     return output, lambda gradient: torch2xp(backward(gradient).args[0])

@@ -82,7 +82,7 @@ def plot_attention(
     marks = [(text, mark) for text, text_marks in texts for mark in text_marks]
     if not 1 <= number <= len(marks):
         raise InputError(f"{inputs[0]}: has {len(marks)} marks, so no mark {number}")
-    text, (offset, label, _) = marks[number - 1]
+    text, (offset, label, *_) = marks[number - 1]
     nlp = model.load()
     keys, weights = inspection.attention(component_of(nlp), nlp.make_doc(text), offset)
     before, after = text[:offset].rpartition("\n")[2], text[offset:].partition("\n")[0]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from ..formats.detection import READERS, SUFFIXES, detect_format
 from ..formats.pieces import Piece, ReadOptions
 from ..formats.textfile import TextFile, open_text
 from ..inference.streaming import Result, annotate_files
-from ..inference.writers import WRITERS
+from ..inference.writers import WRITERS, write_page
 from ..pipeline.loading import component_of
 from .common import (
     AddCommand,
@@ -85,6 +86,7 @@ def annotate(
     input_path: Path,
     output: Path | None,
     to: str,
+    unsure: bool,
     input_format: str | None,
     encoding: str | None,
     labels: str | None,
@@ -99,6 +101,9 @@ def annotate(
     """Restore the pronouns in text, subtitles, JSON message lists or CSV chat exports."""
     if n_process < 1 or (n_process > 1 and model.gpu_id >= 0):
         raise InputError(f"expected 1 or more processes, and 1 on a GPU, got {n_process}")
+    if unsure and to != "html":
+        raise InputError("--unsure needs --to html")
+    write = partial(write_page, unsure=True) if unsure else WRITERS[to]
     if not pause > 0:
         raise InputError(f"expected a pause of more than 0 seconds, got {pause}")
     options = ReadOptions(text_column, speaker_column, conversation_column, pause)
@@ -125,7 +130,7 @@ def annotate(
         annotated = annotate_files(nlp, files, labels=kept, n_process=n_process)
         for index, results in groupby(annotated, lambda result: result.file):
             job = jobs[index]
-            chunks = WRITERS[to](_counted(results, progress))
+            chunks = write(_counted(results, progress))
             write_output(job.output, chain([_byte_order_mark(job, to)], chunks))
 
 
@@ -139,6 +144,9 @@ def add_to(add: AddCommand) -> None:
     output.add_argument("--to", choices=WRITERS, default="same", help="the output's format")
     output.add_argument(
         "--marked", dest="to", action="store_const", const="marked", help="write <label> marks"
+    )
+    parser.add_argument(
+        "--unsure", action="store_true", help="in HTML, show the places whose person is unsure"
     )
     parser.add_argument("--from", dest="input_format", choices=READERS, help="the input's format")
     add_encoding_option(parser)

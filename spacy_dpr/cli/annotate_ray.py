@@ -54,6 +54,7 @@ def annotate_ray(
         messages_column,
         actors,
         gpu,
+        model.certainty,
     )
     load_pipeline(job.pipeline)  # so that a bad one fails here, and not in every actor
     bad = 0

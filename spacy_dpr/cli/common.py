@@ -71,6 +71,7 @@ class PipelineOptions:
     weights: str
     pipeline: str | None
     threshold: float | None
+    certainty: float | None
     lookahead: int | None
     gpu_id: int = -1
 
@@ -80,7 +81,12 @@ class PipelineOptions:
 
     def load(self) -> Language:
         use_gpu(self.gpu_id)
-        return load_pipeline(self.source, threshold=self.threshold, lookahead=self.lookahead)
+        return load_pipeline(
+            self.source,
+            threshold=self.threshold,
+            certainty=self.certainty,
+            lookahead=self.lookahead,
+        )
 
 
 def add_pipeline_options(parser: ArgumentParser, *, gpu: bool = True) -> None:
@@ -89,6 +95,7 @@ def add_pipeline_options(parser: ArgumentParser, *, gpu: bool = True) -> None:
     source.add_argument("--weights", choices=SHIPPED, default="fast", help="shipped weights")
     source.add_argument("--pipeline", help="a trained pipeline's folder or package name")
     parser.add_argument("--threshold", type=float, help="0 to 1; lower finds more")
+    parser.add_argument("--certainty", type=float, help="0 to 1; higher names fewer wrong persons")
     parser.add_argument("--lookahead", type=int, help="later utterances that may be read")
     if gpu:
         add_gpu_option(parser)

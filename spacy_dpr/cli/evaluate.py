@@ -34,6 +34,7 @@ def _table(tally: Tally) -> Iterator[str]:
     for name, support, values in rows:
         padding = " " * (20 - sum(1 if character.isascii() else 2 for character in name))
         yield f"{name}{padding}{support:>7}{''.join(f'{100 * value:>7.1f}' for value in values)}\n"
+    yield f"\nfound {100 * tally.found:.1f}, wrong {100 * tally.wrong:.1f}\n"
 
 
 def _errors(gold: list[Conversation], predicted: list[Conversation]) -> Iterator[str]:

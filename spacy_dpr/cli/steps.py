@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ..formats.atomic import write_bytes
 from ..formats.labelled import read_labelled
+from ..pipeline.dropped_pronouns import checked_share
 from ..pipeline.loading import component_of, load_pipeline, use_gpu
 from ..training.resume import config_overrides, train_resumably
 from ..training.split import DEV_SHARE, hold_out
-from ..training.threshold import tune_threshold
+from ..training.threshold import MAX_WRONG, tune_cutoffs
 from .common import (
     add_gpu_option,
     add_training_arguments,
@@ -39,13 +40,20 @@ def train(config: Path, corpus: Path, output: Path, settings: list[str], gpu_id:
     train_resumably(config, output, overrides=config_overrides(corpus, settings), gpu_id=gpu_id)
 
 
-def tune(pipeline: Path, dev: Path, gpu_id: int) -> None:
-    """Store the threshold with the best F on development data in a pipeline."""
+def tune(pipeline: Path, dev: Path, max_wrong: float, gpu_id: int) -> None:
+    """Store the threshold and certainty that find the most within the limit on wrong."""
+    checked_share("max_wrong", max_wrong)
     use_gpu(gpu_id)
     nlp = load_pipeline(pipeline)
+    cutoffs, tally = tune_cutoffs(nlp, read_labelled(dev), max_wrong)
+    note(
+        f"threshold {cutoffs.threshold}, certainty {cutoffs.certainty}: "
+        f"found {tally.found:.1%}, wrong {tally.wrong:.1%}"
+    )
+    if tally.wrong > max_wrong:
+        note(f"warning: no setting keeps wrong within {max_wrong:.0%} on {dev}; this comes nearest")
     component = component_of(nlp)
-    component.cfg["threshold"] = tune_threshold(nlp, read_labelled(dev))
-    note(f"threshold: {component.cfg['threshold']}")
+    component.cfg.update(cutoffs._asdict())
     write_bytes(pipeline / component.name / "cfg", component.parts()["cfg"])
 
 
@@ -63,6 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     tuning = add("tune", tune)
     tuning.add_argument("pipeline", type=Path)
     tuning.add_argument("dev", type=Path)
+    tuning.add_argument("--max-wrong", type=float, default=MAX_WRONG)
     add_gpu_option(tuning)
     return dispatch(parser, argv)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from ..errors import InputError, require_extra
-from ..pipeline.dropped_pronouns import checked_lookahead, checked_threshold
+from ..pipeline.dropped_pronouns import checked_lookahead, checked_share
 from ..pipeline.loading import load_pipeline, use_gpu
 from ..pipeline.serialization import SHIPPED
 from .records import FIELDS, annotate_records
@@ -31,9 +31,11 @@ class Job:
     messages_column: str = "messages"
     actors: int | None = None
     gpu: bool = False
+    certainty: float | None = None
 
     def __post_init__(self) -> None:
-        checked_threshold(self.threshold)
+        checked_share("threshold", self.threshold)
+        checked_share("certainty", self.certainty)
         checked_lookahead(self.lookahead)
         if self.actors is not None and self.actors < 1:
             raise InputError(f"expected 1 or more actors, got {self.actors}")
@@ -52,7 +54,9 @@ class TableAnnotator:
         torch.set_num_threads(1)
         use_gpu(0 if job.gpu else -1)
         self.job = job
-        self.nlp = load_pipeline(job.pipeline, threshold=job.threshold, lookahead=job.lookahead)
+        self.nlp = load_pipeline(
+            job.pipeline, threshold=job.threshold, certainty=job.certainty, lookahead=job.lookahead
+        )
 
     def __call__(self, table: "Table") -> "Table":
         import pyarrow as arrow
@@ -71,8 +75,9 @@ class TableAnnotator:
 def added_fields() -> list[Any]:
     import pyarrow as arrow
 
-    number, text = arrow.int64(), arrow.string()
-    pronoun = {"utterance": number, "offset": number, "label": text, "score": arrow.float64()}
+    number, text, share = arrow.int64(), arrow.string(), arrow.float64()
+    pronoun = {"utterance": number, "offset": number, "label": text, "score": share}
+    pronoun |= {"certainty": share, "alternatives": arrow.map_(text, share)}
     types = (arrow.list_(text), arrow.list_(arrow.struct(pronoun)), text)
     return list(map(arrow.field, FIELDS, types))
 
@@ -105,6 +110,7 @@ def annotate_dataset(
     pipeline: str | Path = "fast",
     *,
     threshold: float | None = None,
+    certainty: float | None = None,
     lookahead: int | None = None,
     id_column: str = "id",
     messages_column: str = "messages",
@@ -117,7 +123,7 @@ def annotate_dataset(
     actors: By default, one for each of the cluster's CPUs, or for each GPU.
     """
     require_extra("ray", "ray")
-    job = Job(pipeline, threshold, lookahead, id_column, messages_column, actors, gpu)
+    job = Job(pipeline, threshold, lookahead, id_column, messages_column, actors, gpu, certainty)
     if (columns := dataset.columns()) is not None:
         job.check_columns(columns)
     return run_actors(dataset, TableAnnotator, job)

@@ -40,10 +40,7 @@ def _success(utterances: Sequence[Utterance], turns: Sequence[AnnotatedTurn]) ->
     for annotated in turns:
         number = annotated.turn.number
         restored[number] = insert(annotated.text, annotated.insertions)
-        pronouns += [
-            {"utterance": number, "offset": at, "label": label, "score": round(score, 4)}
-            for at, label, score in annotated.marks
-        ]
+        pronouns += [{"utterance": number} | mark.to_dict() for mark in annotated.marks]
     return dict(zip(FIELDS, (restored, pronouns, None), strict=True))
 
 

@@ -6,7 +6,8 @@ from html import escape
 from spacy.tokens import Doc
 
 from ..pipeline.extensions import AnnotatedTurn, annotated_turns
-from ..text.labels import written_form
+from ..text.conversation import Mark
+from ..text.labels import CONCRETE, written_form
 
 # Every rule is scoped, since Jupyter shows the fragment inside its own page.
 _STYLE = """<style>
@@ -19,6 +20,8 @@ color:#1f2328;background:#fff}
 white-space:pre-wrap;overflow-wrap:anywhere;min-width:0}
 .dpr mark{background:#ffd866;color:inherit;border-radius:.3em;padding:.1em .25em;margin:0 .1em}
 .dpr mark.abstract{background:none;outline:1px dashed #8c959f;color:#57606a;font-size:.75em}
+.dpr .unsure{border-bottom:2px dotted #cf222e;color:#cf222e;font-size:.75em;margin:0 .2em;
+user-select:none}
 .dpr sub{font-size:11px;line-height:0;color:#57606a;margin-left:.2em;user-select:none}
 </style>"""
 _HEAD = (
@@ -29,38 +32,49 @@ _HEAD = (
 _TAIL = "</body>\n</html>\n"
 
 
-def _turn(turn: AnnotatedTurn, colour: int) -> str:
+def _mark(mark: Mark, traditional: bool) -> str:
+    def shown(label: str) -> str:
+        return escape(written_form(label, traditional=traditional) or label)
+
+    details = [f"{shown(label)} {score:.2f}" for label, score in mark.alternatives]
+    title = ", ".join([f"certainty {mark.certainty:.2f}", *details])
+    if mark.unsure:
+        choices = "/".join(shown(label) for label, _ in mark.alternatives[:2])
+        return f'<span class="unsure" title="{title}">{choices}?</span>'
+    tag = "<mark>" if mark.label in CONCRETE else '<mark class="abstract">'
+    doubt = f' <abbr title="{title}">{mark.certainty:.0%}</abbr>' if mark.alternatives else ""
+    return f"{tag}{shown(mark.label)}<sub>{mark.score:.2f}{doubt}</sub></mark>"
+
+
+def _turn(turn: AnnotatedTurn, colour: int, unsure: bool) -> str:
     parts, done = [], 0
-    for offset, label, score in turn.marks:
-        form = written_form(label, traditional=turn.traditional)
-        tag = "<mark>" if form else '<mark class="abstract">'
-        parts += [
-            escape(turn.text[done:offset]),
-            f"{tag}{escape(form or label)}<sub>{score:.2f}</sub></mark>",
-        ]
-        done = offset
+    for mark in sorted(turn.marks + turn.unsure) if unsure else turn.marks:
+        parts += [escape(turn.text[done : mark.offset]), _mark(mark, turn.traditional)]
+        done = mark.offset
     name = f'<span class="name">{escape(turn.turn.speaker)}</span>' if turn.turn.speaker else ""
     said = "".join(parts) + escape(turn.text[done:])
     hue = (210 + 137 * colour) % 360
     return f'<div class="turn">{name}<span class="said" style="--hue:{hue}">{said}</span></div>\n'
 
 
-def _fragment(conversations: Iterable[Iterable[AnnotatedTurn]]) -> Iterator[str]:
+def _fragment(conversations: Iterable[Iterable[AnnotatedTurn]], unsure: bool) -> Iterator[str]:
     yield f'{_STYLE}\n<div class="dpr">\n'
     for turns in conversations:
         colours: dict[str | None, int] = {}
         yield "<section>\n"
         yield from (
-            _turn(annotated, colours.setdefault(annotated.turn.speaker, len(colours)))
+            _turn(annotated, colours.setdefault(annotated.turn.speaker, len(colours)), unsure)
             for annotated in turns
         )
         yield "</section>\n"
     yield "</div>\n"
 
 
-def page(conversations: Iterable[Iterable[AnnotatedTurn]]) -> Iterator[str]:
+def page(
+    conversations: Iterable[Iterable[AnnotatedTurn]], *, unsure: bool = False
+) -> Iterator[str]:
     yield _HEAD
-    yield from _fragment(conversations)
+    yield from _fragment(conversations, unsure)
     yield _TAIL
 
 
@@ -69,6 +83,10 @@ class _Page(str):
         return self.removeprefix(_HEAD).removesuffix(_TAIL)
 
 
-def render(docs: Doc | Iterable[Doc]) -> str:
-    """Return an HTML page of one annotated Doc or several. Jupyter displays the result."""
-    return _Page("".join(page(map(annotated_turns, [docs] if isinstance(docs, Doc) else docs))))
+def render(docs: Doc | Iterable[Doc], *, unsure: bool = False) -> str:
+    """Return an HTML page of one annotated Doc or several. Jupyter displays the result.
+
+    unsure: Also show, unapplied, the places where a pronoun is likely but its person is unsure.
+    """
+    conversations = map(annotated_turns, [docs] if isinstance(docs, Doc) else docs)
+    return _Page("".join(page(conversations, unsure=unsure)))

@@ -119,7 +119,7 @@ class _Walker:
         try:
             parts = text_parts(message)
         except InputError as error:
-            raise InvalidJSON(str(error), _offset(message)) from None
+            raise InvalidJSON(f"a message: {error}", _offset(message)) from None
         for text in parts:
             if not isinstance(text, _Located):  # a number, which is kept as it was written
                 raise InvalidJSON("expected a message's text as a string", _offset(message))

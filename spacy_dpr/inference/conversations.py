@@ -18,8 +18,11 @@ _GROUP_SIZE = 128
 def _as_written(turn: AnnotatedTurn, text: str) -> AnnotatedTurn:
     """Count offsets in the untrimmed text."""
     indent = len(text) - len(text.lstrip())
-    shifted = tuple(mark._replace(offset=mark.offset + indent) for mark in turn.marks)
-    return turn._replace(text=text, marks=shifted)
+    reported, unsure = (
+        tuple(mark._replace(offset=mark.offset + indent) for mark in marks)
+        for marks in (turn.marks, turn.unsure)
+    )
+    return turn._replace(text=text, marks=reported, unsure=unsure)
 
 
 def annotate_group(nlp: Language, group: Group) -> Annotated:

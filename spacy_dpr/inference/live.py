@@ -51,7 +51,7 @@ class LiveChat:
         speaker, text = read_message(self._count, message)
         speaker = (speaker or "").strip() or None
         marks = self._find(speaker, text) if text.strip() else []
-        pronouns = [DroppedPronoun(*mark, utterance=self._count, speaker=speaker) for mark in marks]
+        pronouns = [DroppedPronoun.of(mark, self._count, speaker) for mark in marks]
         self._count += 1
         self._script = next_script(self._script, text)
         insertions = written_forms(marks, traditional=self._script > 0)
@@ -71,4 +71,4 @@ class LiveChat:
 
         start = sum(len(message["text"]) + 1 for message in messages[:-1])
         marks = sorted(mark for _, marks in decoded for mark in marks if mark.offset >= start)
-        return [mark._replace(offset=mark.offset - start) for mark in marks]
+        return [mark._replace(offset=mark.offset - start) for mark in marks if not mark.unsure]

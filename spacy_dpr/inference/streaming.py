@@ -93,7 +93,12 @@ def _filled(part: _Part, turns: list[AnnotatedTurn], labels: Container[str]) -> 
         if result.piece.utterance:
             turn = next(remaining)
             marks = tuple(mark for mark in turn.marks if mark.label in labels)
-            result = result._replace(turn=turn._replace(marks=marks))
+            unsure = tuple(
+                mark
+                for mark in turn.unsure
+                if any(label in labels for label, _ in mark.alternatives)
+            )
+            result = result._replace(turn=turn._replace(marks=marks, unsure=unsure))
         yield result
 
 

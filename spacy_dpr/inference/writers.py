@@ -43,16 +43,18 @@ def _write_records(results: Iterable[Result]) -> Iterator[str]:
                 "speaker": turn.turn.speaker,
                 "text": turn.text,
                 "restored_text": insert(turn.text, turn.insertions),
-                "pronouns": [
-                    mark._asdict() | {"score": round(mark.score, 4)} for mark in turn.marks
-                ],
+                "pronouns": [mark.to_dict() for mark in turn.marks],
             }
             yield json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def write_page(results: Iterable[Result], *, unsure: bool = False) -> Iterator[str]:
+    return html.page(_conversations(results), unsure=unsure)
 
 
 WRITERS: dict[str, Callable[[Iterable[Result]], Iterator[str]]] = {
     "same": _write_same,
     "marked": _write_marked,
     "jsonl": _write_records,
-    "html": lambda results: html.page(_conversations(results)),
+    "html": write_page,
 }

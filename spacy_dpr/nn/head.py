@@ -16,7 +16,7 @@ _CHUNK = 1024
 def _naming_likelihood(emissions: Tensor, allowed: Tensor) -> Tensor:
     """Return the log probability of the gold's labels, given that something is dropped there.
 
-    An optional mark teaches through this term alone, since "no pronoun" satisfies the GCRF there.
+    An optional mark teaches mostly through this term, since "no pronoun" satisfies the GCRF there.
     """
     named = emissions[:, 1:].log_softmax(-1).masked_fill(~allowed[:, 1:], MASKED_LOGIT)
     return (named.logsumexp(-1) * allowed[:, 1:].any(-1)).sum()
@@ -42,25 +42,29 @@ class Head(Network):
         kinds: Tensor,
         forest: Forest,
         allowed: Tensor | None = None,
+        naming: float = 0.0,
         best_path: bool = False,
     ) -> Tensor:
         """Return the loss [1] given the allowed labels, or else the marginals [slots, labels].
 
-        With `best_path`, the marginals of labels off that path are zeroed.
+        `naming` is the weight of the naming term in the loss.
+        With `best_path`, one more column holds that path's labels.
         """
         with full_precision():
             parts = map(self.emissions, vectors.split(_CHUNK), kinds.split(_CHUNK))
             emissions = torch.cat(list(parts))
             if allowed is not None:
                 likelihood = self.gcrf.log_likelihood(emissions, forest, allowed=allowed).sum()
-                return -(likelihood + _naming_likelihood(emissions, allowed))[None]
+                if naming:
+                    likelihood = likelihood + naming * _naming_likelihood(emissions, allowed)
+                return -likelihood[None]
             with torch.inference_mode():  # its many small steps then cost less
                 log_marginals = self.gcrf.log_marginals(emissions, forest)
             marginals = log_marginals.exp()
             if not best_path:
                 return marginals
             path = self.gcrf.best_path(emissions, forest)[:, None]
-            return torch.zeros_like(marginals).scatter(1, path, marginals.gather(1, path))
+            return torch.cat([marginals, path.to(marginals.dtype)], dim=1)
 
     @torch.no_grad()
     def with_new_label(self) -> "Head":

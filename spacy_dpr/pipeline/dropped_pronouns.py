@@ -21,7 +21,7 @@ from ..text.conversation import Mark
 from ..text.labels import LABELS, UNNAMED, base_label
 from . import scoring, serialization
 from .base import TorchPipe, limit_threads_after_fork
-from .decoding import choose_marks
+from .decoding import Cutoffs, choose_marks
 from .docs import transcript_of
 from .extensions import register_extensions, set_marks
 from .gold import allowed_labels, example_gold
@@ -42,8 +42,11 @@ class DroppedPronouns(TorchPipe):
     | False | False | The config's `model` is untrained. Predicting is an error. |
     | False | True | The config's `model` is trained or loaded. |
 
-    `threshold` is the caller's setting. If it is None, the weights' `cfg["threshold"]` applies.
+    `threshold` and `certainty` are the caller's settings, and `cfg` holds the weights' defaults.
+    `cutoffs` says which apply.
     """
+
+    certainty: float | None = None  # for pickles from release 0.1
 
     def __init__(
         self,
@@ -53,6 +56,7 @@ class DroppedPronouns(TorchPipe):
         *,
         weights: str = "fast",
         threshold: float | None = None,
+        certainty: float | None = None,
         lookahead: int | None = None,
         runtime: str = RUNTIMES[0],
         scorer: Callable[..., dict[str, Any]] | None = scoring.score_dropped_pronouns,
@@ -65,7 +69,8 @@ class DroppedPronouns(TorchPipe):
         self.model = noop() if model is None else model
         self.name = name
         self.scorer = scorer
-        self.threshold = checked_threshold(threshold)
+        self.threshold = checked_share("threshold", threshold)
+        self.certainty = checked_share("certainty", certainty)
         self.lookahead = checked_lookahead(lookahead)
         self.runtime = runtime
         self.cfg: dict[str, Any] = {"format": serialization.FORMAT, "labels": [], "threshold": None}
@@ -117,7 +122,7 @@ class DroppedPronouns(TorchPipe):
             self.__dict__.update(before)
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Mark]]:
-        """Return each Doc's pronouns, without changing it."""
+        """Return each Doc's marks, the unsure ones included, without changing it."""
         self.ensure_ready()
         docs = list(docs)
         marks: list[list[Mark]] = [[] for _ in docs]
@@ -132,13 +137,20 @@ class DroppedPronouns(TorchPipe):
         lookahead = 0 if live else self.lookahead
         return InferencePlan.of(self.model, lookahead=lookahead, runtime=self.runtime)
 
+    @property
+    def cutoffs(self) -> Cutoffs:
+        """What a pronoun must reach. A threshold given alone brings a certainty of 0."""
+        if self.threshold is not None:
+            return Cutoffs(self.threshold, self.certainty or 0.0)
+        stored = self.cfg.get("certainty", 0.0)
+        return Cutoffs(self.cfg["threshold"], stored if self.certainty is None else self.certainty)
+
     def decode(self, batch: Batch) -> Iterator[tuple[DocWindow, list[Mark]]]:
         """Yield each window with the pronouns in its output."""
-        labels = self.labels
-        threshold = self.cfg["threshold"] if self.threshold is None else self.threshold
-        output = self.model.predict(ModelInput(batch, labels, best_path=threshold is None))
+        labels, cutoffs = self.labels, self.cutoffs
+        output = self.model.predict(ModelInput(batch, labels, best_path=cutoffs.threshold is None))
         for item, slots, marginals in batch.outputs(self.model.ops.to_numpy(output)):
-            yield item, choose_marks(item.transcript, slots, marginals, labels, threshold or 0)
+            yield item, choose_marks(item.transcript, slots, marginals, labels, cutoffs)
 
     def set_annotations(self, docs: Iterable[Doc], scores: Iterable[list[Mark]]) -> None:
         for doc, marks in zip(docs, scores, strict=True):
@@ -166,6 +178,7 @@ class DroppedPronouns(TorchPipe):
         nlp: Language | None = None,
         labels: list[str] | None = None,
         threshold: float | None = None,
+        certainty: float | None = None,
         source: str | None = None,
         corpus: Callable[..., Any] | None = None,
     ) -> None:
@@ -174,7 +187,7 @@ class DroppedPronouns(TorchPipe):
         With no labelled examples, as in a bare `nlp.initialize()`, trained weights are kept.
 
         labels: Labels to have besides those of the examples.
-        threshold: The default to store with the weights. With none, the best path decides.
+        threshold, certainty: The defaults to store. With no threshold, the best path decides.
         source: "fast", "accurate" or a pipeline's folder: the weights to fine-tune.
         corpus: A reader whose examples replace `get_examples`, which a stream cuts short.
         """
@@ -195,7 +208,9 @@ class DroppedPronouns(TorchPipe):
         else:
             return
         if threshold is not None:
-            self.cfg["threshold"] = checked_threshold(threshold)
+            self.cfg.update(threshold=checked_share("threshold", threshold), certainty=0.0)
+        if certainty is not None:
+            self.cfg["certainty"] = checked_share("certainty", certainty)
 
     def _start_afresh(self, docs: list[Doc], gold_labels: set[str]) -> None:
         if not gold_labels:
@@ -212,7 +227,7 @@ class DroppedPronouns(TorchPipe):
         if not items:
             raise InputError("cannot initialize a model from examples that have no text")
         self.model.initialize(X=ModelInput(Batch(docs, items), ordered))
-        self.cfg.update(labels=ordered, threshold=None)
+        self.cfg.update(labels=ordered, threshold=None, certainty=0.0)
         self._ready = True
 
     def _shipped_cfg(self) -> dict[str, Any]:
@@ -257,10 +272,10 @@ def _build(config: dict[str, Any]) -> Model:
     return registry.resolve({"model": config})["model"]
 
 
-def checked_threshold(threshold: Any) -> float | None:
-    if threshold is not None and not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
-        raise InputError(f"expected a threshold from 0 to 1, got {threshold!r}")
-    return threshold
+def checked_share(name: str, value: Any) -> float | None:
+    if value is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
+        raise InputError(f"expected a {name} from 0 to 1, got {value!r}")
+    return value
 
 
 def checked_lookahead(lookahead: Any) -> int | None:

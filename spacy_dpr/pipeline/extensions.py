@@ -4,19 +4,27 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Token
 
 from ..text.chinese import next_script, traditional_balance
-from ..text.conversation import Mark, Turn
+from ..text.conversation import Alternatives, Mark, Turn
 from ..text.labels import written_form
 from ..text.restoration import Restoration
 from .docs import text_of, token_edges, turns_of
 
 _BEFORE, _AFTER = "dropped_pronoun", "dropped_pronoun_after"
 _SCORES = {_BEFORE: "_dropped_pronoun_score", _AFTER: "_dropped_pronoun_after_score"}
+#: A mark's certainty and alternatives.
+_DOUBTS = {_BEFORE: "_dropped_pronoun_doubt", _AFTER: "_dropped_pronoun_after_doubt"}
+#: The label of a mark that is held back.
+_UNSURE = {_BEFORE: "_dropped_pronoun_unsure", _AFTER: "_dropped_pronoun_after_unsure"}
+#: For each extension that holds a label: its side of the token, and whether it is held back.
+_LABELS = {side: (side, False) for side in _SCORES} | {
+    _UNSURE[side]: (side, True) for side in _SCORES
+}
 _CAUSAL = ("._.", "_dropped_pronouns_causal", 0, None)
 _WORD_END = re.compile(r"\s|\Z")
 
@@ -33,6 +41,30 @@ class DroppedPronoun:
     #: The index of its line or message, from 0.
     utterance: int
     speaker: str | None
+    #: The probability of its person, given that something is dropped there.
+    certainty: float = field(default=1.0, compare=False)
+    #: The likeliest (label, marginal probability) pairs there, best first.
+    alternatives: Alternatives = field(default=(), compare=False)
+
+    @classmethod
+    def of(cls, mark: Mark, utterance: int, speaker: str | None) -> "DroppedPronoun":
+        return cls(
+            mark.offset,
+            mark.label,
+            mark.score,
+            utterance,
+            speaker,
+            mark.certainty,
+            mark.alternatives,
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickle. Release 0.1 kept no certainty, and the score is the least that it can be."""
+        self.__dict__.update({"certainty": state["score"]} | state)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the record as plain JSON data."""
+        return asdict(self) | {"alternatives": list(map(list, self.alternatives))}
 
 
 def _user_data(doc: Doc) -> dict[Any, Any]:
@@ -52,7 +84,7 @@ def _stored(doc: Doc, names: Container[str]) -> list[tuple[str, str, int, None]]
 def set_marks(doc: Doc, marks: Iterable[Mark], *, causal: bool = False) -> None:
     """Replace the Doc's predictions. If `causal`, later turns do not decide a turn's script."""
     data = _user_data(doc)
-    for key in _stored(doc, {*_SCORES, *_SCORES.values(), _CAUSAL[1]}):
+    for key in _stored(doc, {*_LABELS, *_SCORES.values(), *_DOUBTS.values(), _CAUSAL[1]}):
         del data[key]
     if causal:
         data[_CAUSAL] = True
@@ -61,37 +93,44 @@ def set_marks(doc: Doc, marks: Iterable[Mark], *, causal: bool = False) -> None:
         index = int(starts.searchsorted(mark.offset))
         before = index < len(doc) and starts[index] == mark.offset and not doc[index].is_space
         name, start = (_BEFORE, mark.offset) if before else (_AFTER, int(starts[index - 1]))
-        data["._.", name, start, None] = mark.label
+        data["._.", _UNSURE[name] if mark.unsure else name, start, None] = mark.label
+        data["._.", _DOUBTS[name], start, None] = (mark.certainty, mark.alternatives)
         data["._.", _SCORES[name], start, None] = mark.score
 
 
 def _marks(doc: Doc, text: str) -> list[Mark]:
     data, starts = _user_data(doc), set(token_edges(doc)[0].tolist())
     marks = []
-    for key in _stored(doc, _SCORES):
+    for key in _stored(doc, _LABELS):
         _, name, offset, _ = key
-        score = data.get(("._.", _SCORES[name], offset, None)) or 1.0
-        if name == _AFTER and (end := _WORD_END.search(text, offset)):
+        side, unsure = _LABELS[name]
+        # A user's own label settles an unsure place.
+        if data[key] is None or (unsure and data.get(("._.", side, offset, None))):
+            continue
+        score = data.get(("._.", _SCORES[side], offset, None)) or 1.0
+        certainty, pairs = data.get(("._.", _DOUBTS[side], offset, None)) or (score, ())
+        if side == _AFTER and (end := _WORD_END.search(text, offset)):
             offset = end.start()
         elif offset not in starts:
             continue  # merged into a longer token since
-        if data[key] is not None:
-            marks.append(Mark(offset, data[key], score))
+        marks.append(Mark(offset, data[key], score, certainty, tuple(map(tuple, pairs)), unsure))
     return sorted(marks)
 
 
-def _records(doc: Doc, text: str, turns: Sequence[Turn]) -> list[DroppedPronoun]:
+def _marks_with_turns(doc: Doc, text: str, turns: Sequence[Turn]) -> list[tuple[Mark, Turn]]:
     starts = [turn.start for turn in turns]
-    records = []
-    for mark in _marks(doc, text):
-        turn = turns[max(bisect_right(starts, mark.offset) - 1, 0)]
-        records.append(DroppedPronoun(*mark, utterance=turn.number, speaker=turn.speaker))
-    return records
+    return [
+        (mark, turns[max(bisect_right(starts, mark.offset) - 1, 0)]) for mark in _marks(doc, text)
+    ]
 
 
 def get_dropped_pronouns(doc: Doc) -> list[DroppedPronoun]:
     text = text_of(doc)
-    return _records(doc, text, turns_of(doc, text))
+    return [
+        DroppedPronoun.of(mark, turn.number, turn.speaker)
+        for mark, turn in _marks_with_turns(doc, text, turns_of(doc, text))
+        if not mark.unsure
+    ]
 
 
 class AnnotatedTurn(NamedTuple):
@@ -102,6 +141,8 @@ class AnnotatedTurn(NamedTuple):
     marks: tuple[Mark, ...]
     #: Whether inserted forms are traditional.
     traditional: bool
+    #: The marks that are held back.
+    unsure: tuple[Mark, ...] = ()
 
     @property
     def insertions(self) -> list[tuple[int, str]]:
@@ -123,18 +164,16 @@ def annotated_turns(doc: Doc) -> list[AnnotatedTurn]:
     text = text_of(doc)
     turns = turns_of(doc, text)
     marks = defaultdict(list)
-    starts = {turn.number: turn.start for turn in turns}
-    for record in _records(doc, text, turns):
-        marks[record.utterance].append(
-            Mark(record.offset - starts[record.utterance], record.label, record.score)
-        )
+    for mark, turn in _marks_with_turns(doc, text, turns):
+        marks[turn.number, mark.unsure].append(mark._replace(offset=mark.offset - turn.start))
     lines = [text[turn.start : turn.end] for turn in turns]
     known = filter(None, map(traditional_balance, lines))
     script = 0 if _CAUSAL in doc.user_data else next(known, 0)
     annotated = []
     for turn, line in zip(turns, lines, strict=True):
         script = next_script(script, line)
-        annotated.append(AnnotatedTurn(turn, line, tuple(marks[turn.number]), script > 0))
+        reported, unsure = (tuple(marks[turn.number, held]) for held in (False, True))
+        annotated.append(AnnotatedTurn(turn, line, reported, script > 0, unsure))
     return annotated
 
 

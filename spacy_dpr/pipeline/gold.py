@@ -34,7 +34,7 @@ def to_gold_doc(vocab: Vocab, conversation: Conversation) -> Doc:
     doc = Doc(vocab, words=words, spaces=spaces)
     starts, _ = token_edges(doc)
     spans = []
-    for offset, label, _ in marks:
+    for offset, label, *_ in marks:
         after = not text[offset : offset + 1].strip()
         if after and not text[max(offset - 1, 0) : offset].strip():
             raise InputError(f"the mark <{label}> at offset {offset} touches no word")

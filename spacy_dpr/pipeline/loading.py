@@ -9,7 +9,7 @@ import spacy
 from spacy.language import Language
 
 from ..errors import InputError
-from .dropped_pronouns import NAME, DroppedPronouns, checked_lookahead, checked_threshold
+from .dropped_pronouns import NAME, DroppedPronouns, checked_lookahead, checked_share
 from .serialization import SHIPPED
 
 _Component = TypeVar("_Component")
@@ -47,18 +47,27 @@ def load_saved(source: str | Path) -> Language:
 
 
 def load_pipeline(
-    source: str | Path, *, threshold: float | None = None, lookahead: int | None = None
+    source: str | Path,
+    *,
+    threshold: float | None = None,
+    certainty: float | None = None,
+    lookahead: int | None = None,
 ) -> Language:
     """Load "fast", "accurate", or a trained pipeline. A setting of None keeps its own."""
-    threshold, lookahead = checked_threshold(threshold), checked_lookahead(lookahead)
+    settings = {
+        "threshold": checked_share("threshold", threshold),
+        "certainty": checked_share("certainty", certainty),
+        "lookahead": checked_lookahead(lookahead),
+    }
     if source in SHIPPED:
         nlp = spacy.blank("zh")
         nlp.add_pipe(NAME, config={"weights": source})
     else:
         nlp = load_saved(source)
     component = component_of(nlp)
-    component.threshold = component.threshold if threshold is None else threshold
-    component.lookahead = component.lookahead if lookahead is None else lookahead
+    for name, value in settings.items():
+        if value is not None:
+            setattr(component, name, value)
     component.ensure_ready()
     # The limit guards the parser and NER. This component's memory is bounded by its windows.
     if nlp.pipe_names == [component.name]:

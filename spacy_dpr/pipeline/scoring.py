@@ -10,9 +10,12 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..text.conversation import Conversation, Mark
-from ..text.labels import OPTIONAL, UNNAMED, base_label
+from ..text.labels import ABSTRACT, OPTIONAL, UNNAMED, base_label, person_of
 from .extensions import get_dropped_pronouns
 from .gold import example_gold
+
+#: What `person_of` gives for the labels that name no one. Found and wrong leave them out.
+_NOBODY = {*ABSTRACT, UNNAMED}
 
 
 class Tally:
@@ -58,10 +61,37 @@ class Tally:
         """Micro F, or the F of the places if no gold names its pronoun, as in OntoNotes."""
         return (self.micro if self.micro.tp + self.micro.fn else self.place).fscore
 
+    def _naming(self) -> tuple[int, int, int]:
+        """Count the gold marks that name a person, and the predictions there that agree or not."""
+        marks = right = wrong = 0
+        for (gold, predicted), count in self.confusions.items():
+            if gold is None or person_of(gold) in _NOBODY:
+                continue
+            marks += count
+            if predicted is None or person_of(predicted) in _NOBODY:
+                continue
+            if person_of(predicted) == person_of(gold):
+                right += count
+            else:
+                wrong += count
+        return marks, right, wrong
+
+    @property
+    def found(self) -> float:
+        """The share of the gold marks whose place and person are predicted."""
+        marks, right, _ = self._naming()
+        return right / max(marks, 1)
+
+    @property
+    def wrong(self) -> float:
+        """The share of the predictions at a marked place that name another person."""
+        _, right, wrong = self._naming()
+        return wrong / max(right + wrong, 1)
+
     def scores(self) -> dict[str, Any]:
         per_type = {label: score.to_dict() for label, score in sorted(self.by_label.items())}
         support = {label: score.tp + score.fn for label, score in self.by_label.items()}
-        scores: dict[str, Any] = {}
+        scores: dict[str, Any] = {"dpr_found": self.found, "dpr_wrong": self.wrong}
         for measure in "prf":
             scores[f"dpr_{measure}"] = self.micro.to_dict()[measure]
             scores[f"dpr_place_{measure}"] = self.place.to_dict()[measure]
@@ -86,11 +116,18 @@ class Comparison:
 
         return cls(list(zip(marks(gold), marks(predicted), strict=True)))
 
-    def above(self, threshold: float) -> "Comparison":
-        """Return a copy with only the predictions that reach the threshold."""
+    def above(self, threshold: float, certainty: float = 0.0) -> "Comparison":
+        """Return a copy with only the predictions that reach these cutoffs."""
         return Comparison(
             [
-                (gold, [mark for mark in predicted if mark.score >= threshold])
+                (
+                    gold,
+                    [
+                        mark
+                        for mark in predicted
+                        if mark.score >= threshold and mark.certainty >= certainty
+                    ],
+                )
                 for gold, predicted in self.lines
             ]
         )

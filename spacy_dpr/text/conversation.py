@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 #: What a conversation's marks claim. `complete`: an unmarked place has no pronoun. `partial`:
 #: an unmarked place is unknown.
 Supervision = Literal["complete", "partial"]
+#: (label, probability) pairs, best first.
+Alternatives = tuple[tuple[str, float], ...]
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 
@@ -18,6 +20,21 @@ class Mark(NamedTuple):
     offset: int
     label: str
     score: float = 1.0
+    #: These two are as in `DroppedPronoun`.
+    certainty: float = 1.0
+    alternatives: Alternatives = ()
+    #: Whether it is held back: a pronoun is likely here, but its certainty is too low.
+    unsure: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that output files hold, with probabilities rounded."""
+        return {
+            "offset": self.offset,
+            "label": self.label,
+            "score": round(self.score, 4),
+            "certainty": round(self.certainty, 4),
+            "alternatives": [(label, round(score, 4)) for label, score in self.alternatives],
+        }
 
 
 @dataclass(frozen=True)

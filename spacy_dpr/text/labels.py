@@ -20,6 +20,11 @@ def base_label(label: str) -> str:
     return label[:-1] if label in OPTIONAL else label
 
 
+def person_of(label: str) -> str:
+    """Return who a label names. 他 and 他的 are one person, and so are 它 and `event`."""
+    return "它" if label == "event" else label.removesuffix("的").removesuffix("自己")
+
+
 def overt_label(written: str) -> str:
     """Return the label of a match of `OVERT_PATTERN`."""
     return written.replace("您", "你").replace("咱", "我")

@@ -21,7 +21,7 @@ def text_parts(message: Mapping[str, Any]) -> list[str]:
         parts = [part.get("text") if isinstance(part, Mapping) else part for part in content]
     for part in parts:
         if not isinstance(part, str | None):
-            raise InputError(f"expected a message's text as a string, got {type(part).__name__}")
+            raise InputError(f"expected its text as a str, got {type(part).__name__}")
     return [part for part in parts if part is not None]
 
 

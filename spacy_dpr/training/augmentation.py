@@ -5,7 +5,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
-from ..text.conversation import Conversation, Mark, Utterance
+from ..text.conversation import Conversation, Utterance
 from ..text.labels import CONCRETE
 from .deletion import delete_pronouns
 
@@ -30,9 +30,9 @@ def _without_punctuation(utterance: Utterance, filler: str) -> Utterance:
     # Where old places meet, the one before the next word wins.
     owners = {new_offsets[mark.offset]: mark.offset for mark in utterance.marks}
     marks = (
-        Mark(new_offsets[offset], label, score)
-        for offset, label, score in utterance.marks
-        if owners[new_offsets[offset]] == offset
+        mark._replace(offset=new_offsets[mark.offset])
+        for mark in utterance.marks
+        if owners[new_offsets[mark.offset]] == mark.offset
     )
     return replace(utterance, text=text, marks=tuple(marks))
 

@@ -59,10 +59,22 @@ def assert_as_in_one_process(nlp, rows, records):
         assert "\n".join(row["restored_text"]) == doc._.restored_text != doc.text
         starts = [0, len(record["messages"][0]["text"]) + 1]
         assert [
-            (starts[each["utterance"]] + each["offset"], each["label"], each["score"])
+            (
+                starts[each["utterance"]] + each["offset"],
+                each["label"],
+                each["score"],
+                each["certainty"],
+                each["alternatives"][0][0],
+            )
             for each in row["dropped_pronouns"]
         ] == [
-            (each.offset, each.label, pytest.approx(each.score, abs=1e-4))
+            (
+                each.offset,
+                each.label,
+                pytest.approx(each.score, abs=1e-4),
+                pytest.approx(each.certainty, abs=1e-4),
+                each.alternatives[0][0],
+            )
             for each in doc._.dropped_pronouns
         ]
 

@@ -74,7 +74,7 @@ def prepared(model, device):
 
     def run():
         vectors = encoder(arguments).float()
-        loss = head(vectors, **settings, allowed=allowed)
+        loss = head(vectors, **settings, naming=1.0, allowed=allowed)
         loss.backward()
         with torch.no_grad():
             return loss, head(vectors, **settings), head(vectors, **settings, best_path=True)
@@ -104,7 +104,7 @@ def test_every_tensor_is_made_on_the_inputs_device(model, training):
     with RecordDevices() as record:
         shapes = [tuple(result.shape) for result in run()]
     assert record.devices == {"meta"}
-    assert shapes == [(1,), (7, 3), (7, 3)]
+    assert shapes == [(1,), (7, 3), (7, 4)]
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])

@@ -195,6 +195,7 @@ def test_damaged_and_newer_files_are_refused(tmp_path, name, content, message):
     [
         {"threshold": 1.5},
         {"threshold": "0.3"},
+        {"certainty": 80},
         {"lookahead": -1},
         {"weights": "big"},
         {"runtime": "tpu"},
@@ -206,7 +207,7 @@ def test_bad_settings_are_refused_at_once(config):
 
 
 def test_an_optional_mark_teaches_who_is_meant():
-    nlp = new_pipeline(TINY)
+    nlp = new_pipeline(TINY, naming=1.0)
     fit(nlp, marked_examples(nlp, "<我>走了\n[doc]\n<你?>坐下\n[doc]\n<他?>睡吧"), steps=60)
     with nlp.get_pipe("dropped_pronouns").using(threshold=0):
         first = [nlp(text)._.dropped_pronouns[0] for text in ("坐下", "睡吧")]

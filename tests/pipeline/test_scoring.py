@@ -76,3 +76,20 @@ def test_an_optional_mark_counts_only_against_another_label():
 def test_only_optional_marks_need_the_newer_corpus_format():
     docs = [marked_examples(NLP, text)[0].reference for text in ("<你>坐下", "<你？>坐下")]
     assert [doc.spans["dropped_pronouns"].attrs["format"] for doc in docs] == [1, 2]
+
+
+def test_found_and_wrong_look_at_the_person_alone():
+    pairs = [
+        ("他", "他的"),
+        ("它", "event"),
+        ("我", "你"),
+        ("我", "generic"),
+        ("?", "我"),
+        ("generic", "你"),
+    ]
+    tally = Tally()
+    tally.add(
+        *([Mark(at, label) for at, label in enumerate(side)] for side in zip(*pairs, strict=True))
+    )
+    tally.add([], [Mark(0, "我")])
+    assert (tally.found, tally.wrong) == (2 / 4, 1 / 3)

@@ -48,7 +48,7 @@ def read_released(
         utterances = (
             make_utterance(
                 line.text,
-                [(at, label if label in CONCRETE else "other") for at, label, _ in line.marks],
+                [(at, label if label in CONCRETE else "other") for at, label, *_ in line.marks],
                 path,
             )
             for line in conversation.utterances
