@@ -9,7 +9,7 @@ from scripts.common.label_tables import join_labels, read_label_table
 from scripts.common.mzprt_eval import read_split
 from spacy_dpr import InputError
 from spacy_dpr.formats.labelled import read_labelled
-from spacy_dpr.text.labels import CONCRETE, LABELS
+from spacy_dpr.text.labels import CONCRETE, LABELS, UNNAMED, base_label
 
 TABLES = sorted((ROOT / "assets/corpus/labels").glob("*.tsv"))
 
@@ -30,8 +30,9 @@ def long_lines(conversations):
 def test_size_and_labels(original):
     real = [marks for table in TABLES for marks in read_label_table(table).values()]
     written = [line.marks for line in utterances(original)]
-    assert min(len(real), len(written)) >= 20_000
-    assert {mark.label for marks in real + written for mark in marks} == set(LABELS) - {"other"}
+    assert len(real) > len(written) >= 50_000
+    labels = {base_label(mark.label) for marks in real + written for mark in marks}
+    assert labels == {*LABELS, UNNAMED} - {"other"}
 
 
 def test_no_mark_doubles_a_written_pronoun(original):
@@ -46,6 +47,7 @@ def test_no_mark_doubles_a_written_pronoun(original):
 
 def test_no_conversation_or_long_line_is_repeated(original):
     everything = original + read_labelled(ROOT / "assets/chat-test")
+    everything += read_labelled(ROOT / "assets/dev")
     whole = [tuple(line.text for line in each.utterances) for each in everything]
     assert [
         text for text, count in Counter(whole + long_lines(everything)).items() if count > 1
@@ -73,3 +75,10 @@ def test_nothing_is_shared_with_mzprt(original):
     assert not set(long_lines(original)) & {
         text for each in domains.values() for text in long_lines(each)
     }
+
+
+@pytest.mark.parametrize("name", ["leave-alone", "orders"])
+def test_no_lone_development_line_is_trained_on(name):
+    targeted = read_labelled(ROOT / "assets/corpus/original/targeted")
+    held_out = {line.text for line in utterances(read_labelled(ROOT / f"assets/dev/{name}.txt"))}
+    assert held_out & {line.text for line in utterances(targeted)} == set()
