@@ -21,6 +21,11 @@ vars:
   version: "0.1.0"
   # A local folder of the public corpora, laid out as in assets/public.tsv, in place of GitHub.
   mirror: ""
+  # The weights workflow: trained weights to go on from, and how much text the teacher reads.
+  # Empty starts afresh, and reads it all.
+  teacher_source: ""
+  student_source: ""
+  teach_characters: ""
   # The paper's experiments: a folder with train.spacy, dev.spacy and test.spacy.
   paper_corpus: "corpus/paper"
   paper_config: "configs/paper-small.cfg"
@@ -34,8 +39,7 @@ directories: ["assets", "configs", "corpus", "training", "metrics", "packages"]
 
 workflows:
   all: [train, evaluate, package]
-  weights:
-    [fetch, assemble, open-dialogue, teacher-core, teacher, teach, distil, student, ship, report]
+  weights: [fetch, assemble, open-dialogue, teacher, teach, distil, ship, report]
   learning-curve: [fetch, assemble, curve]
   research: [fetch, mzprt]
   speed: [fetch, benchmark]
@@ -103,7 +107,7 @@ commands:
     outputs: ["corpus/open.spacy"]
 
   - name: teacher-core
-    help: "Train BERT's adapters on the core of the corpus"
+    help: "Train BERT's adapters on the core of the corpus alone. `weights` does not use it"
     script:
       - >-
         python -m spacy_dpr.cli.steps train configs/accurate.cfg corpus/core training/teacher-core
@@ -112,16 +116,13 @@ commands:
     outputs: ["training/teacher-core/model-last"]
 
   - name: teacher
-    help: "Go on with the whole corpus, drawing more often from its steered part"
+    help: "Train BERT's adapters on the whole corpus"
     script:
       - >-
         python -m spacy_dpr.cli.steps train configs/accurate.cfg corpus/full training/teacher
-        --gpu-id=${vars.gpu_id} --set training.max_steps=700 --set training.eval_frequency=700
-        --set initialize.components.dropped_pronouns.source=training/teacher-core/model-last
-        --set paths.extra=corpus/steered/train.spacy --set corpora.train.extra_share=0.35
-        --set training.optimizer.learn_rate.initial_rate=0.0007 --set system.seed=1
-        --set corpora.train.deletion=0.2
-    deps: ["corpus/full", "training/teacher-core/model-last"]
+        --gpu-id=${vars.gpu_id} --set training.max_steps=${vars.max_steps}
+        --set initialize.components.dropped_pronouns.source=${vars.teacher_source}
+    deps: ["corpus/full", "configs/accurate.cfg"]
     outputs: ["training/teacher/model-last"]
 
   - name: teach
@@ -129,23 +130,25 @@ commands:
     script:
       - >-
         python -m scripts.weights.teach corpus/lessons --teacher training/teacher/model-last
-        --gpu-id=${vars.gpu_id} --text corpus/full/train.spacy corpus/open.spacy
+        --gpu-id=${vars.gpu_id} --characters=${vars.teach_characters}
+        --text corpus/full/train.spacy corpus/open.spacy
     deps: ["scripts/weights/teach.py", "corpus/full", "corpus/open.spacy", "training/teacher/model-last"]
     outputs: ["corpus/lessons"]
 
   - name: distil
-    help: "Train the fast encoder on those lessons, starting from BERT's character embeddings"
+    help: "Train the fast encoder on that reading and on the corpus, from BERT's character embeddings"
     script:
       - >-
         python -m scripts.weights.distil configs/fast.cfg corpus/full training/distilled
-        --teacher training/teacher/model-last --lessons corpus/lessons --steps 4500
-        --gpu-id=${vars.gpu_id}
+        --teacher training/teacher/model-last --teacher-outputs corpus/lessons
+        --gpu-id=${vars.gpu_id} --max-steps=${vars.max_steps}
+        --set initialize.components.dropped_pronouns.source=${vars.student_source}
         --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
-    deps: ["scripts/weights/distil.py", "corpus/lessons", "configs/fast.cfg"]
+    deps: ["scripts/weights/distil.py", "corpus/lessons", "corpus/full", "configs/fast.cfg"]
     outputs: ["training/distilled"]
 
   - name: student
-    help: "Tune the distilled model on the corpus"
+    help: "Tune the distilled model on the corpus alone. `weights` does not use it"
     script:
       - >-
         python -m spacy_dpr.cli.steps train configs/fast.cfg corpus/full training/student
@@ -156,22 +159,19 @@ commands:
     outputs: ["training/student/model-last"]
 
   - name: ship
-    help: "Write both models into the package, each blended with its first stage"
+    help: "Write both models into the package, with tuned defaults"
     script:
-      # The steered text has more 我们 than other text does, which the small model carries over.
+      - "python -m scripts.weights.export training/distilled assets/public assets/dev spacy_dpr/weights/fast"
       - >-
-        python -m scripts.weights.export training/student/model-last assets/public
-        spacy_dpr/weights/fast --earlier training/distilled --share 0.5 --lower 我们 0.5
-      - >-
-        python -m scripts.weights.export training/teacher/model-last assets/public
-        spacy_dpr/weights/accurate --earlier training/teacher-core/model-last --share 0.3
+        python -m scripts.weights.export training/teacher/model-last assets/public assets/dev
+        spacy_dpr/weights/accurate
     deps: ["scripts/weights/export.py"]
     no_skip: true
 
   - name: report
     help: "Measure the shipped weights, for the model card"
     script:
-      - "python -m scripts.weights.report assets/public assets/chat-test metrics"
+      - "python -m scripts.weights.report assets/public assets/dev assets/chat-test metrics"
     deps: ["scripts/weights/report.py"]
     no_skip: true
 
@@ -199,7 +199,7 @@ commands:
         --set paths.train=corpus/full/train.spacy --set training.max_steps=300
         --set components.dropped_pronouns.model.encoder.embeddings_from=google-bert/bert-base-chinese
       - >-
-        python -m scripts.weights.compare assets/public corpus/full/dev.spacy
+        python -m scripts.weights.compare assets/public assets/dev
         training/curve-10000/model-last training/curve-20000/model-last training/curve-full/model-last
     deps: ["scripts/weights/compare.py"]
     no_skip: true

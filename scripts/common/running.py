@@ -17,6 +17,11 @@ def add_paths(parser: ArgumentParser, *names: str) -> None:
         parser.add_argument(name, type=Path)
 
 
+def optional_number(text: str) -> int | None:
+    """Parse a number that project.yml may leave empty."""
+    return int(text) if text else None
+
+
 def add_max_steps(parser: ArgumentParser) -> None:
     """Add `--max-steps`, which project.yml leaves empty to keep the config's own number."""
-    parser.add_argument("--max-steps", type=lambda text: int(text or 0))
+    parser.add_argument("--max-steps", type=optional_number)

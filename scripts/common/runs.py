@@ -1,8 +1,11 @@
-"""Training runs that are skipped once they are finished."""
+"""Long runs that resume, and are skipped once they are finished."""
 
 import sys
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
+import torch
 from thinc.api import Config
 
 from spacy_dpr.formats.atomic import write_bytes
@@ -23,3 +26,15 @@ def train_unless_finished(config: Config, output: Path, *, gpu_id: int = -1) -> 
     write_bytes(output / "config.cfg", config.to_bytes(interpolate=False))
     train_resumably(output / "config.cfg", output, overrides={}, gpu_id=gpu_id)
     finished.save()
+
+
+def save_tensors(checkpoint: Checkpoint, value: object) -> None:
+    buffer = BytesIO()
+    torch.save(value, buffer)
+    checkpoint.save(buffer.getvalue())
+
+
+def load_tensors(checkpoint: Checkpoint) -> Any:
+    """Return what `save_tensors` saved, on the CPU, or None if it was for other inputs."""
+    data = checkpoint.load()
+    return data and torch.load(BytesIO(data), map_location="cpu", weights_only=True)

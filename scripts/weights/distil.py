@@ -1,6 +1,5 @@
-"""Training the fast encoder on a teacher's lessons."""
+"""Training the fast encoder on a teacher's outputs and on the labelled corpus."""
 
-import hashlib
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,125 +14,228 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
-from scripts.common.running import script_parser
-from scripts.weights.teach import FEATURES, TeacherOutput, read_teacher_outputs
+from scripts.common.running import add_max_steps, script_parser
+from scripts.common.runs import load_tensors, save_tensors
+from scripts.weights.muon import Muon
+from scripts.weights.teach import (
+    FEATURES,
+    TeacherOutput,
+    by_character,
+    read_teacher_outputs,
+    shards_in,
+)
 from spacy_dpr.architectures.batching import Batch, DocWindow, group_by_length
 from spacy_dpr.architectures.model import head_of
 from spacy_dpr.architectures.plan import InferencePlan
 from spacy_dpr.architectures.spec import spec_of
 from spacy_dpr.architectures.torch_layer import device_of, has_native_bfloat16, network_of
-from spacy_dpr.cli.common import add_training_arguments, dispatch
+from spacy_dpr.cli.common import add_training_arguments, dispatch, note
 from spacy_dpr.errors import InputError
-from spacy_dpr.formats.atomic import atomic_path
+from spacy_dpr.formats.labelled import read_labelled
+from spacy_dpr.inference.conversations import predict
 from spacy_dpr.pipeline.dropped_pronouns import DroppedPronouns
+from spacy_dpr.pipeline.gold import Gold, allowed_labels
 from spacy_dpr.pipeline.loading import component_of, load_pipeline, use_gpu
-from spacy_dpr.training.resume import config_overrides
+from spacy_dpr.pipeline.scoring import Comparison
+from spacy_dpr.text.conversation import Conversation, flatten
+from spacy_dpr.training.augmentation import Augmentation
+from spacy_dpr.training.checkpoint import Checkpoint, fingerprint
+from spacy_dpr.training.reader import EXCERPT_SIZE, endless_excerpts
+from spacy_dpr.training.resume import config_overrides, fingerprint_of
+
+_SAVE_EVERY = 250
+#: Excerpts of the corpus are drawn this many at a time, and grouped by length.
+_POOL = 2048
+#: A conversation of one utterance and up to this many characters is a lone line.
+_LONE_LINE = 32
 
 
 @dataclass(frozen=True)
 class DistillationConfig:
-    steps: int
-    #: Padded positions in a step.
-    batch: int = 2560
+    steps: int = 12_000
+    #: Padded positions in a step's batch of the teacher's outputs, and in its batch of the corpus.
+    batch: int = 1536
+    #: The same for a third batch, of lone lines. Titles and menus are among them, and are so few of
+    #: the corpus's characters that the student would otherwise seldom meet one.
+    lone_batch: int = 256
     learn_rate: float = 0.003
     dropout: float = 0.06
     no_speakers: float = 0.3
     #: Distillation temperature. Softened scores say who is meant even where no mark is due.
     temperature: float = 2.5
-    #: The weight of matching the teacher's states.
+    #: The weights of matching the teacher's states, and of the corpus's own labels.
     features: float = 0.3
+    gold: float = 1.0
 
 
-def _without_speakers(item: DocWindow) -> DocWindow:
-    silent = np.zeros_like(item.transcript.speakers)
-    return item._replace(transcript=replace(item.transcript, speakers=silent))
+def _shuffled_groups(
+    windows: list[DocWindow], budget: int, rng: random.Random
+) -> list[list[DocWindow]]:
+    groups = list(group_by_length(rng.sample(windows, len(windows)), budget, evenly=False))
+    return rng.sample(groups, len(groups))
 
 
-def _batches(items: list[DocWindow], recipe: DistillationConfig) -> Iterator[Batch]:
-    for epoch in count():
-        rng = random.Random(epoch)
-        groups = list(group_by_length(rng.sample(items, len(items)), recipe.batch))
-        for group in rng.sample(groups, len(groups)):
-            drawn = (rng.random() < recipe.no_speakers for _ in group)
+def _without_speakers(window: DocWindow) -> DocWindow:
+    silent = np.zeros_like(window.transcript.speakers)
+    return window._replace(transcript=replace(window.transcript, speakers=silent))
+
+
+def _teacher_batches(
+    plan: InferencePlan, outputs: Sequence[TeacherOutput], config: DistillationConfig
+) -> Iterator[Batch]:
+    windows = plan.windows({index: output.transcript for index, output in enumerate(outputs)})
+    for rng in map(random.Random, count()):
+        for group in _shuffled_groups(windows, config.batch, rng):
             yield Batch(
                 [],
                 [
-                    _without_speakers(item) if hide else item
-                    for item, hide in zip(group, drawn, strict=True)
+                    _without_speakers(window) if rng.random() < config.no_speakers else window
+                    for window in group
                 ],
             )
 
 
+def _gold_batches(
+    plan: InferencePlan,
+    corpus: Sequence[Conversation],
+    labels: Sequence[str],
+    *,
+    budget: int,
+    no_speakers: float,
+    seed: int,
+) -> Iterator[tuple[Batch, np.ndarray]]:
+    """Yield batches of the corpus with their allowed labels, augmented anew in each epoch."""
+    rng, augmentation = random.Random(seed), Augmentation(no_speakers, 0.2, 0.2)
+    stream = endless_excerpts(corpus, EXCERPT_SIZE, augmentation, rng)
+    while True:
+        transcripts, allowed = {}, {}
+        for index, excerpt in enumerate(islice(stream, min(_POOL, len(corpus)))):
+            text, marks = flatten(excerpt)
+            transcripts[index] = by_character(text)
+            allowed[index] = allowed_labels(
+                Gold(marks, excerpt.supervision), transcripts[index].offsets, labels
+            )
+        for group in _shuffled_groups(plan.windows(transcripts), budget, rng):
+            batch = Batch([], group)
+            ranges = zip(group, batch.slot_ranges, strict=True)
+            yield batch, np.concatenate([allowed[window.doc][slots] for window, slots in ranges])
+
+
 def _divergence(student: Tensor, teacher: Tensor, temperature: float) -> Tensor:
-    predicted, target = ((scores / temperature).log_softmax(-1) for scores in (student, teacher))
+    predicted, target = ((logits / temperature).log_softmax(-1) for logits in (student, teacher))
     return temperature * functional.kl_div(
         predicted, target, log_target=True, reduction="batchmean"
     )
 
 
-def distil(
-    student: DroppedPronouns,
-    lessons: Sequence[TeacherOutput],
-    recipe: DistillationConfig,
-    checkpoint: Path,
-) -> None:
-    """Fit the student's encoder and MLP to the lessons, going on from `checkpoint` if it exists."""
-    layer = student.model.get_ref("encoder")
-    encoder, head = map(network_of, student.model.layers)
-    device = device_of(layer)
-    probe = nn.Linear(head.hidden.in_features, FEATURES, device=device)
-    modules = nn.ModuleList([encoder, head, probe]).train()
-    encoder.dropout.p, head.dropout.p = recipe.dropout, 0.0
+class _Student(nn.Module):
+    """A component's networks with their two losses, each scaled to one slot of a full batch."""
 
-    matrices = [layer.weight for layer in encoder.modules() if isinstance(layer, nn.Linear)]
-    others = [
-        parameter
-        for parameter in modules.parameters()
-        if all(parameter is not one for one in matrices)
-    ]
-    optimizers = [
-        torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02, fused=True),
-    ]
-    stateful: list[nn.Module | torch.optim.Optimizer] = [modules, *optimizers]
-    done = 0
-    if checkpoint.exists():
-        done, states = torch.load(checkpoint, map_location=device, weights_only=True)
-        for part, state in zip(stateful, states, strict=True):
-            part.load_state_dict(state)
-
-    items = InferencePlan.of(student.model).windows(
-        {i: lesson.transcript for i, lesson in enumerate(lessons)}
-    )
-    batches = islice(_batches(items, recipe), done, recipe.steps)
-    progress = tqdm(batches, initial=done, total=recipe.steps, mininterval=10)
-    for step, batch in enumerate(progress, done + 1):
-        ranges = list(zip(batch.items, batch.slot_ranges, strict=True))
-        targets = torch.cat([lessons[item.doc].emissions[slots] for item, slots in ranges])
-        features = torch.cat([lessons[item.doc].features[slots] for item, slots in ranges])
-        targets, features = targets.to(device).float(), features.to(device).float()
-        rows = batch.rows(device, causal_share=spec_of(layer).causal_share)
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_native_bfloat16(device)):
-            vectors = encoder(rows).float()
-        emissions = head.emissions(vectors, batch.slot_kinds(device))
-        # The teacher's states matter less and less, and its labels as much as ever.
-        remaining = 1 - (step - 1) / recipe.steps
-        divergence = _divergence(emissions, targets, 1.0)
-        loss = (
-            divergence
-            + _divergence(emissions, targets, recipe.temperature)
-            + recipe.features * remaining * functional.mse_loss(probe(vectors), features)
+    def __init__(self, component: DroppedPronouns, config: DistillationConfig) -> None:
+        super().__init__()
+        layer = component.model.get_ref("encoder")
+        self.encoder, self.head = network_of(layer), network_of(head_of(component.model))
+        self.device, self.causal_share = device_of(layer), spec_of(layer).causal_share
+        self.probe = nn.Linear(self.head.hidden.in_features, FEATURES, device=self.device)
+        self.labels, self.graph, self.config = (
+            component.labels,
+            component.model.attrs["shape"],
+            config,
         )
-        loss.backward()
-        nn.utils.clip_grad_norm_(modules.parameters(), 1.0)
+        self.encoder.set_dropout(config.dropout)
+        self.head.set_dropout(0.0)
+
+    def _encode(self, batch: Batch) -> Tensor:
+        rows = batch.rows(self.device, causal_share=self.causal_share)
+        with torch.autocast(self.device.type, torch.bfloat16, has_native_bfloat16(self.device)):
+            return self.encoder(rows).float()
+
+    def teacher_loss(
+        self, batch: Batch, outputs: Sequence[TeacherOutput], feature_weight: float
+    ) -> Tensor:
+        ranges = [
+            (outputs[window.doc], slots)
+            for window, slots in zip(batch.items, batch.slot_ranges, strict=True)
+        ]
+        targets = torch.cat([output.emissions[slots] for output, slots in ranges])
+        features = torch.cat([output.features[slots] for output, slots in ranges])
+        targets, features = targets.to(self.device).float(), features.to(self.device).float()
+        vectors = self._encode(batch)
+        emissions = self.head.emissions(vectors, batch.slot_kinds(self.device))
+        return (
+            _divergence(emissions, targets, 1.0)
+            + _divergence(emissions, targets, self.config.temperature)
+            + feature_weight * functional.mse_loss(self.probe(vectors), features)
+        )
+
+    def gold_loss(self, batch: Batch, allowed: np.ndarray) -> Tensor:
+        graph = self.graph
+        loss = self.head(
+            self._encode(batch),
+            kinds=batch.slot_kinds(self.device),
+            forest=batch.forest(
+                self.device, labels=self.labels, chains=graph.chains, refine=graph.refine
+            ),
+            allowed=torch.as_tensor(allowed, device=self.device),
+            naming=graph.naming,
+        )
+        return loss[0] / self.config.batch
+
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        """Return Muon for the encoder's matrices, and AdamW for all else but the GCRF."""
+        matrices = [
+            layer.weight for layer in self.encoder.modules() if isinstance(layer, nn.Linear)
+        ]
+        taken = set(map(id, [*matrices, *self.head.gcrf.parameters()]))
+        others = [parameter for parameter in self.parameters() if id(parameter) not in taken]
+        return [
+            Muon(matrices, weight_decay=0.05),
+            torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02, fused=True),
+        ]
+
+
+def distil(
+    component: DroppedPronouns,
+    outputs: Sequence[TeacherOutput],
+    corpus: Sequence[Conversation],
+    config: DistillationConfig,
+    checkpoint: Checkpoint,
+) -> Iterator[int]:
+    """Train the encoder and the MLP from the checkpoint on. Yield each step that is saved."""
+    student = _Student(component, config)
+    optimizers = student.optimizers()
+    stateful: list[nn.Module | torch.optim.Optimizer] = [student, *optimizers]
+    done, states = load_tensors(checkpoint) or (0, [])
+    for part, state in zip(stateful, states, strict=bool(done)):
+        part.load_state_dict(state)
+
+    plan = InferencePlan.of(component.model)
+    batches = islice(_teacher_batches(plan, outputs, config), done, config.steps)
+    lone = [talk for talk in corpus if len(talk.utterances) == 1 and talk.size <= _LONE_LINE]
+    streams = [
+        _gold_batches(
+            plan, part, component.labels, budget=budget, no_speakers=config.no_speakers, seed=done
+        )
+        for part, budget in ((corpus, config.batch), (lone, config.lone_batch))
+        if part
+    ]
+    for step, batch in enumerate(
+        tqdm(batches, initial=done, total=config.steps, mininterval=30), done + 1
+    ):
+        # The teacher's states matter less and less, and its labels as much as ever.
+        remaining = 1 - (step - 1) / config.steps
+        student.train()
+        student.teacher_loss(batch, outputs, config.features * remaining).backward()
+        for stream in streams:
+            (config.gold * student.gold_loss(*next(stream))).backward()
+        nn.utils.clip_grad_norm_(student.parameters(), 1.0)
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = recipe.learn_rate * min(step / 50, 1, remaining / 0.7)
+            optimizer.param_groups[0]["lr"] = config.learn_rate * min(step / 50, 1, remaining / 0.7)
             optimizer.step()
-            optimizer.zero_grad()
-        progress.set_postfix(divergence=f"{divergence.item():.4f}", refresh=False)
-        if step % 250 == 0 or step == recipe.steps:
-            with atomic_path(checkpoint) as temporary:
-                torch.save((step, [part.state_dict() for part in stateful]), temporary)
+        student.zero_grad()
+        if step % _SAVE_EVERY == 0 or step == config.steps:
+            save_tensors(checkpoint, (step, [part.state_dict() for part in stateful]))
+            yield step
 
 
 def distil_student(
@@ -142,43 +244,51 @@ def distil_student(
     output: Path,
     settings: list[str],
     teacher_path: str,
-    lessons: Path,
-    steps: int,
-    features: float,
+    teacher_outputs: Path,
+    max_steps: int | None,
+    learn_rate: float,
     gpu_id: int,
 ) -> None:
-    """Train the fast encoder on the lessons. It takes the teacher's labels and transitions."""
+    """Train the fast encoder. It takes the teacher's labels and transitions."""
     use_gpu(gpu_id)
     teacher = component_of(load_pipeline(teacher_path))
     filled = load_config(config, overrides=config_overrides(corpus, settings), interpolate=False)
-    filled["initialize"]["components"][teacher.name]["labels"] = list(teacher.labels)
+    initialize = filled["initialize"]["components"][teacher.name]
+    initialize["labels"] = list(teacher.labels)
     nlp = init_nlp(filled, use_gpu=gpu_id)
     student = component_of(nlp)
     if extra := set(student.labels) - set(teacher.labels):
         raise InputError(f"{corpus}: has labels that the teacher lacks: {' '.join(extra)}")
+    if initialize.get("source") and student.labels != teacher.labels:
+        raise InputError(f"{initialize['source']}: its labels are not the teacher's, in order")
     student.cfg["labels"] = list(teacher.labels)  # a fine-tuned teacher has its newest ones last
-    teacher_head, student_head = (
-        network_of(head_of(component.model)) for component in (teacher, student)
-    )
-    student_head.gcrf.load_state_dict(teacher_head.gcrf.state_dict())
+    transitions = network_of(head_of(teacher.model)).gcrf.state_dict()
+    network_of(head_of(student.model)).gcrf.load_state_dict(transitions)
 
-    recipe = DistillationConfig(steps=steps, features=features)
-    run = repr((recipe, filled.to_str(), sorted(path.name for path in lessons.glob("*.pt"))))
-    checkpoint = output.with_name(
-        f"{output.name}-{hashlib.sha256(run.encode()).hexdigest()[:12]}.pt"
+    recipe = DistillationConfig(max_steps or DistillationConfig.steps, learn_rate=learn_rate)
+    inputs = (
+        repr(recipe),
+        fingerprint_of(filled.interpolate()),
+        shards_in(teacher_outputs)[-1].fingerprint,
     )
-    distil(student, list(read_teacher_outputs(lessons)), recipe, checkpoint)
+    checkpoint = Checkpoint(output.with_suffix(".checkpoint"), fingerprint(*inputs))
+    train, dev = (read_labelled(corpus / f"{split}.spacy") for split in ("train", "dev"))
+    for step in distil(
+        student, list(read_teacher_outputs(teacher_outputs)), train, recipe, checkpoint
+    ):
+        tally = Comparison.of(dev, predict(nlp, dev)).tally()
+        note(f"step {step}: F {tally.f:.1%}, found {tally.found:.1%}, wrong {tally.wrong:.1%}")
     nlp.to_disk(output)
-    checkpoint.unlink()
+    checkpoint.remove()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(distil_student)
     add_training_arguments(parser)
     parser.add_argument("--teacher", dest="teacher_path", required=True)
-    parser.add_argument("--lessons", type=Path, required=True)
-    parser.add_argument("--steps", type=int, required=True)
-    parser.add_argument("--features", type=float, default=DistillationConfig.features)
+    parser.add_argument("--teacher-outputs", type=Path, required=True)
+    parser.add_argument("--learn-rate", type=float, default=DistillationConfig.learn_rate)
+    add_max_steps(parser)
     return dispatch(parser, argv)
 
 

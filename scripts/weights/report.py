@@ -8,7 +8,8 @@ from opencc import OpenCC
 from spacy.language import Language
 
 from scripts.common.bootstrap import interval
-from scripts.common.mzprt_eval import compare, read_split
+from scripts.common.development import F_THRESHOLD, Development, pooled
+from scripts.common.mzprt_eval import compare, concrete, read_split
 from scripts.common.running import add_paths, script_parser
 from spacy_dpr.cli.common import dispatch, markdown_table, write_output
 from spacy_dpr.errors import require_extra
@@ -18,16 +19,28 @@ from spacy_dpr.pipeline.loading import component_of, load_pipeline
 from spacy_dpr.pipeline.scoring import Comparison
 from spacy_dpr.pipeline.serialization import SHIPPED
 from spacy_dpr.text.conversation import Conversation
+from spacy_dpr.text.labels import PRONOUNS, person_of
 from spacy_dpr.training.augmentation import drop_punctuation, drop_speakers
-from spacy_dpr.training.threshold import THRESHOLDS
+from spacy_dpr.training.threshold import CERTAINTIES, THRESHOLDS
 
 _FEWEST_MARKS = 20
+_HEADER = ["Marks", "Found", "Wrong", "P", f"F at {F_THRESHOLD}", "95% interval"]
+_Cutoffs = tuple[float, float]
 
 
-def _row(name: str, comparison: Comparison) -> list[object]:
-    score, (low, high) = comparison.tally().micro, interval(comparison)
+def _row(name: str, comparison: Comparison, cutoffs: _Cutoffs) -> list[object]:
+    default, eager = comparison.above(*cutoffs).tally(), comparison.above(F_THRESHOLD)
+    marks, (low, high) = default.micro.tp + default.micro.fn, interval(eager)
     bounds = f"{100 * low:.0f} to {100 * high:.0f}"
-    return [name, score.tp + score.fn, score.precision, score.recall, score.fscore, bounds]
+    return [
+        name,
+        marks,
+        default.found,
+        default.wrong,
+        default.micro.precision,
+        eager.tally().f,
+        bounds,
+    ]
 
 
 def _traditional(conversations: Sequence[Conversation]) -> list[Conversation]:
@@ -42,7 +55,7 @@ def _traditional(conversations: Sequence[Conversation]) -> list[Conversation]:
 
 def _chat_conditions(nlp: Language, chat: list[Conversation]) -> dict[str, Comparison]:
     conditions = {
-        "As written": compare(nlp, chat),
+        "Chat test": compare(nlp, chat),
         "Traditional characters": compare(nlp, _traditional(chat)),
         "Spaces for punctuation": compare(nlp, list(map(drop_punctuation, chat))),
         "No speakers": compare(nlp, list(map(drop_speakers, chat))),
@@ -52,76 +65,85 @@ def _chat_conditions(nlp: Language, chat: list[Conversation]) -> dict[str, Compa
     return conditions
 
 
-def _plot(curves: dict[str, Comparison], path: Path) -> None:
+def _of_person(comparison: Comparison, person: str) -> Comparison:
+    """Keep the gold marks of one person."""
+    return Comparison(
+        [
+            ([mark for mark in gold if person_of(mark.label) == person], predicted)
+            for gold, predicted in comparison.lines
+        ]
+    )
+
+
+def _tables(
+    development: Development, sets: dict[str, Comparison], cutoffs: _Cutoffs
+) -> Iterator[str]:
+    human = pooled(development.human.values())
+    yield f"Mean F {100 * development.mean_f:.1f}. "
+    yield f"Changed, of lines that need nothing: {development.changed(*cutoffs):.1%}. "
+    yield f"Orders given 我 or 我们: {development.orders_misread(*cutoffs):.1%}.\n\n"
+    sets = development.human | {"All three": human} | sets
+    yield from markdown_table(["Set", *_HEADER], (_row(*pair, cutoffs) for pair in sets.items()))
+
+    tallies = {person: _of_person(human.above(*cutoffs), person).tally() for person in PRONOUNS}
+    rows = [
+        [person, marks, tally.found, tally.wrong]
+        for person, tally in tallies.items()
+        if (marks := tally.micro.tp + tally.micro.fn) >= _FEWEST_MARKS
+    ]
+    yield from markdown_table(["Gold person", *_HEADER[:3]], rows)
+
+    rows = []
+    for setting in (cutoffs, (F_THRESHOLD, 0.0), (cutoffs[0], 0.7), (cutoffs[0], 0.95), (0.7, 0.9)):
+        tally = human.above(*setting).tally()
+        rows.append([*map(str, setting), tally.found, tally.wrong, tally.micro.precision])
+    yield from markdown_table(["Threshold", "Certainty", *_HEADER[1:4]], rows)
+
+
+def _plot(curves: dict[str, tuple[Comparison, _Cutoffs]], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4.8), layout="constrained")
-    axes = figure.subplots(subplot_kw={"xlabel": "Recall (%)", "ylabel": "Precision (%)"})
-    for name, comparison in curves.items():
-        scores = {value: comparison.above(value).tally().micro for value in THRESHOLDS}
-        points = {at: (100 * score.recall, 100 * score.precision) for at, score in scores.items()}
+    axes = figure.subplots(subplot_kw={"xlabel": "Wrong (%)", "ylabel": "Found (%)"})
+    for name, (comparison, (threshold, default)) in curves.items():
+        tallies = {value: comparison.above(threshold, value).tally() for value in CERTAINTIES}
+        points = {value: (100 * tally.wrong, 100 * tally.found) for value, tally in tallies.items()}
         style = "-" if "human" in name else "--"
         (line,) = axes.plot(*zip(*points.values(), strict=True), style, label=name)
-        for value in (0.1, 0.3, 0.5, 0.7):
-            axes.plot(*points[value], "o", color=line.get_color(), markersize=4)
-            axes.annotate(str(value), points[value], (4, 4), textcoords="offset points", size=8)
-    axes.set(xlim=(0, 100), ylim=(0, 100), title="Precision and recall by threshold")
+        axes.plot(*points[default], "o", color=line.get_color())
+    axes.set(
+        xlim=(0, None), ylim=(0, None), title="As certainty falls to 0. Dots are the defaults."
+    )
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower left")
+    axes.legend(loc="lower right")
     with atomic_path(path) as temporary:
         figure.savefig(temporary, format="png", dpi=110)
 
 
-def _tables(
-    default: float, sets: dict[str, Comparison], pooled: Comparison, chat: dict[str, Comparison]
-) -> Iterator[str]:
-    header = ["Marks", "P", "R", "F", "95% interval"]
-    for title, comparisons in (("Human labels", sets), ("Chat test", chat)):
-        rows = (_row(name, comparison.above(default)) for name, comparison in comparisons.items())
-        yield from markdown_table([title, *header], rows)
-    tally = pooled.above(default).tally()
-    yield from markdown_table(
-        ["Label", *header[:-1]],
-        (
-            [label, score.tp + score.fn, *score.to_dict().values()]
-            for label, score in tally.by_label.items()
-            if score.tp + score.fn >= _FEWEST_MARKS
-        ),
-    )
-    curve = []
-    for threshold in THRESHOLDS:
-        human, own = (
-            comparison.above(threshold).tally().micro for comparison in (pooled, chat["As written"])
-        )
-        curve.append([str(threshold), human.precision, human.recall, own.precision, own.recall])
-    yield from markdown_table(["Threshold", "Human P", "Human R", "Chat P", "Chat R"], curve)
-
-
-def report(public: Path, chat: Path, output: Path) -> None:
+def report(public: Path, dev: Path, chat: Path, output: Path) -> None:
     """Write the model card's tables and plot for the shipped weights."""
     require_extra("plot", "matplotlib")
     lines, curves = [], {}
     for weights in SHIPPED:
         nlp = load_pipeline(weights, threshold=THRESHOLDS[0])
-        default = component_of(nlp).cfg["threshold"]
-        sets = {name: compare(nlp, gold) for name, gold in read_split(public, "dev").items()}
-        pooled = Comparison([line for domain in sets.values() for line in domain.lines])
-        for name, gold in read_split(public, "test").items():
-            sets[f"{name}, test"] = compare(nlp, gold)
-        conditions = _chat_conditions(nlp, read_labelled(chat))
-        curves[f"{weights}, human labels"] = pooled
-        curves[f"{weights}, model-labelled chat"] = conditions["As written"]
-        lines += [
-            f"## {weights}, threshold {default}\n\n",
-            *_tables(default, sets, pooled, conditions),
-        ]
+        cfg = component_of(nlp).cfg
+        cutoffs = cfg["threshold"], cfg["certainty"]
+        development = Development.of(nlp, public, dev)
+        sets = {
+            f"{name}, test": compare(nlp, gold) for name, gold in read_split(public, "test").items()
+        }
+        sets |= _chat_conditions(nlp, read_labelled(chat))
+        sets |= {name: concrete(development.written[name]) for name in ("biographies", "speeches")}
+        curves[f"{weights}, human labels"] = pooled(development.human.values()), cutoffs
+        curves[f"{weights}, model-labelled chat"] = sets["Chat test"], cutoffs
+        lines += [f"## {weights}\n\n", *_tables(development, sets, cutoffs)]
     write_output(output / "report.md", lines)
     _plot(curves, output / "thresholds.png")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(report)
-    add_paths(parser, "public", "chat", "output")
+    add_paths(parser, "public", "dev", "chat", "output")
     return dispatch(parser, argv)
 
 

@@ -1,8 +1,9 @@
 """What a teacher makes of a body of text, saved shard by shard."""
 
-import hashlib
 import random
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,17 +13,18 @@ from thinc.api import xp2torch
 from torch import Tensor
 from tqdm import tqdm
 
-from scripts.common.running import add_paths, script_parser
+from scripts.common.running import add_paths, optional_number, script_parser
+from scripts.common.runs import load_tensors, save_tensors
 from spacy_dpr.architectures.torch_layer import device_of, network_of
 from spacy_dpr.cli.common import add_gpu_option, dispatch
 from spacy_dpr.errors import InputError
-from spacy_dpr.formats.atomic import atomic_path
 from spacy_dpr.formats.labelled import read_labelled
 from spacy_dpr.pipeline.dropped_pronouns import DroppedPronouns
 from spacy_dpr.pipeline.loading import component_of, load_pipeline, use_gpu
-from spacy_dpr.text.conversation import Conversation, find_turns, flatten
+from spacy_dpr.text.conversation import Conversation, Mark, find_turns, flatten
 from spacy_dpr.text.transcript import Transcript, transcribe
 from spacy_dpr.training.augmentation import Augmentation
+from spacy_dpr.training.checkpoint import Checkpoint, fingerprint
 from spacy_dpr.training.reader import EXCERPT_SIZE, excerpts
 
 #: The teacher's states are kept as this many principal components.
@@ -40,7 +42,7 @@ class TeacherOutput(NamedTuple):
     features: Tensor
 
 
-def _by_character(text: str) -> Transcript:
+def by_character(text: str) -> Transcript:
     return transcribe(text, list(find_turns(text)), np.arange(len(text) + 1))
 
 
@@ -55,9 +57,9 @@ def _read(teacher: DroppedPronouns, transcripts: Sequence[Transcript]) -> list[T
         vectors = xp2torch(encoder.predict(batch), device=device)
         emissions = head.emissions(vectors, batch.slot_kinds(device))
         both = torch.cat([emissions, vectors], dim=1).half().cpu().numpy()
-        for item, core, rows in batch.outputs(both):
-            pieces[item.doc].append((core.start, rows))
-    return [torch.cat([torch.from_numpy(rows) for _, rows in sorted(own)]) for own in pieces]
+        for item, slots, rows in batch.outputs(both):
+            pieces[item.doc].append((slots.start, rows))
+    return [torch.cat([torch.from_numpy(rows) for _, rows in sorted(parts)]) for parts in pieces]
 
 
 def _principal_directions(states: Tensor) -> Tensor:
@@ -70,59 +72,73 @@ def _principal_directions(states: Tensor) -> Tensor:
     return torch.cat([scaled, -states.mean(0, keepdim=True) @ scaled])
 
 
+def _blend_in(
+    marks: Iterable[Mark], transcript: Transcript, emissions: Tensor, labels: Sequence[str]
+) -> None:
+    """Move the emissions towards the marks that name a pronoun."""
+    for mark in marks:
+        if mark.label in labels:
+            for slot in np.flatnonzero(transcript.offsets == mark.offset).tolist():
+                blend = (1 - _GOLD_WEIGHT) * emissions[slot].float().exp()
+                blend[labels.index(mark.label) + 1] += _GOLD_WEIGHT
+                emissions[slot] = blend.clamp_min(1e-9).log()
+
+
 def cache_teacher_outputs(
     teacher: DroppedPronouns, conversations: Sequence[Conversation], folder: Path
 ) -> None:
     """Save the teacher's reading of shuffled conversations. Finished shards are not redone."""
-    weights, labels = teacher.to_bytes(), teacher.labels
-    width = len(labels) + 1
-    shards, projection = [], None
+    inputs, width = fingerprint(teacher.to_bytes()), len(teacher.labels) + 1
+    paths, projection = [], None
     for start in tqdm(range(0, len(conversations), _SHARD), unit="shard"):
         texts, marks = zip(*map(flatten, conversations[start : start + _SHARD]), strict=True)
-        # Each name covers all before it, since the first shard decides the projection.
-        weights = hashlib.sha256(weights + repr((texts, marks)).encode()).digest()
-        shards.append(folder / f"{weights.hex()[:16]}.pt")
-        if shards[-1].exists():
-            projection = torch.load(shards[-1], weights_only=True)["projection"]
+        # Each fingerprint covers all before it, since the first shard decides the projection.
+        inputs = fingerprint(inputs, repr((texts, marks)))
+        shard = Checkpoint(folder / f"{start // _SHARD:05}.shard", inputs)
+        paths.append(shard.path)
+        if saved := load_tensors(shard):
+            projection = saved["projection"]
             continue
-        transcripts = [_by_character(text) for text in texts]
+        transcripts = [by_character(text) for text in texts]
         readings = _read(teacher, transcripts)
         if projection is None:
             projection = _principal_directions(
                 torch.cat([rows[::2, width:] for rows in readings]).float()
             )
-        for transcript, rows, own in zip(transcripts, readings, marks, strict=True):
-            for mark in (mark for mark in own if mark.label in labels):
-                for slot in np.flatnonzero(transcript.offsets == mark.offset).tolist():
-                    blend = (1 - _GOLD_WEIGHT) * rows[slot, :width].float().exp()
-                    blend[labels.index(mark.label) + 1] += _GOLD_WEIGHT
-                    rows[slot, :width] = blend.clamp_min(1e-9).log()
-        shard = {
-            "texts": texts,
-            "projection": projection,
-            "emissions": [rows[:, :width].clone() for rows in readings],
-            "features": [
-                (rows[:, width:].float() @ projection[:-1] + projection[-1]).half()
-                for rows in readings
-            ],
-        }
-        with atomic_path(shards[-1]) as temporary:
-            torch.save(shard, temporary)
-    for stale in set(folder.glob("*.pt")) - set(shards):
+        emissions = [rows[:, :width].clone() for rows in readings]
+        for arguments in zip(marks, transcripts, emissions, strict=True):
+            _blend_in(*arguments, teacher.labels)
+        features = [
+            (rows[:, width:].float() @ projection[:-1] + projection[-1]).half() for rows in readings
+        ]
+        save_tensors(
+            shard,
+            {
+                "texts": texts,
+                "projection": projection,
+                "emissions": emissions,
+                "features": features,
+            },
+        )
+    for stale in set(folder.glob("*.shard")) - set(paths):
         stale.unlink()
 
 
+def shards_in(folder: Path) -> list[Checkpoint]:
+    if paths := sorted(folder.glob("*.shard")):
+        return list(map(Checkpoint.at, paths))
+    raise InputError(f"{folder}: no teacher outputs; run `spacy project run teach`")
+
+
 def read_teacher_outputs(folder: Path) -> Iterator[TeacherOutput]:
-    paths = sorted(folder.glob("*.pt"))
-    if not paths:
-        raise InputError(f"{folder}: no lessons; run `spacy project run teach`")
-    for path in paths:
-        shard = torch.load(path, weights_only=True)
-        transcripts = map(_by_character, shard["texts"])
+    for shard in map(load_tensors, shards_in(folder)):
+        transcripts = map(by_character, shard["texts"])
         yield from map(TeacherOutput, transcripts, shard["emissions"], shard["features"])
 
 
-def teach(output: Path, teacher: str, text: list[Path], gpu_id: int) -> None:
+def teach(
+    output: Path, teacher: str, text: list[Path], characters: int | None, gpu_id: int
+) -> None:
     """Record a teacher's reading of text, some of whose pronouns and punctuation are deleted."""
     use_gpu(gpu_id)
     component = component_of(load_pipeline(teacher))
@@ -132,6 +148,8 @@ def teach(output: Path, teacher: str, text: list[Path], gpu_id: int) -> None:
         part for conversation in conversations for part in excerpts(conversation, EXCERPT_SIZE, rng)
     ]
     rng.shuffle(parts)
+    if characters:
+        del parts[bisect_left(list(accumulate(part.size for part in parts)), characters) + 1 :]
     cache_teacher_outputs(
         component, [augmentation.apply(part, rng, component.labels) for part in parts], output
     )
@@ -142,6 +160,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add_paths(parser, "output")
     parser.add_argument("--teacher", required=True)
     parser.add_argument("--text", type=Path, nargs="+", required=True)
+    parser.add_argument("--characters", type=optional_number, help="read only this many")
     add_gpu_option(parser)
     return dispatch(parser, argv)
 

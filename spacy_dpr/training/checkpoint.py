@@ -26,6 +26,12 @@ class Checkpoint:
     path: Path
     fingerprint: str
 
+    @classmethod
+    def at(cls, path: Path) -> "Checkpoint":
+        """Return the checkpoint that a file holds, whatever its inputs were."""
+        with path.open("rb") as file:
+            return cls(path, file.readline().decode().rstrip())
+
     @property
     def is_current(self) -> bool:
         if not self.path.is_file():

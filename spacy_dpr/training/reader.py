@@ -1,7 +1,7 @@
 """An endless, augmented stream of training examples from one corpus or two."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from spacy.language import Language
@@ -34,6 +34,18 @@ def excerpts(conversation: Conversation, size: int, rng: random.Random) -> Itera
         yield conversation.with_utterances(excerpt)
 
 
+def endless_excerpts(
+    conversations: Sequence[Conversation], size: int, augmentation: Augmentation, rng: random.Random
+) -> Iterator[Conversation]:
+    """Yield epoch after epoch of shuffled, augmented excerpts."""
+    # A model takes its labels from the corpus, so deleting must not bring new ones.
+    labels = {mark.label for conversation in conversations for mark in flatten(conversation)[1]}
+    while True:
+        parts = [part for whole in conversations for part in excerpts(whole, size, rng)]
+        rng.shuffle(parts)
+        yield from (augmentation.apply(part, rng, labels) for part in parts)
+
+
 def _epochs(
     path: Path, size: int, augmentation: Augmentation, rng: random.Random
 ) -> Iterator[Conversation]:
@@ -42,14 +54,7 @@ def _epochs(
     ]
     if not conversations:
         raise InputError(f"{path}: no labelled conversation to train on")
-    # A model takes its labels from the corpus, so deleting must not bring new ones.
-    labels = {mark.label for conversation in conversations for mark in flatten(conversation)[1]}
-    while True:
-        parts = [
-            part for conversation in conversations for part in excerpts(conversation, size, rng)
-        ]
-        rng.shuffle(parts)
-        yield from (augmentation.apply(part, rng, labels) for part in parts)
+    yield from endless_excerpts(conversations, size, augmentation, rng)
 
 
 @registry.readers("spacy_dpr.Stream.v1")

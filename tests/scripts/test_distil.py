@@ -3,88 +3,118 @@ import spacy
 import torch
 from support import MARKED, ROOT, TINY, fit, marked_examples, new_pipeline, script
 
-from scripts.weights import distil as student
-from scripts.weights import teach as lessons
+from scripts.common.development import Development
+from scripts.weights import teach
+from scripts.weights.distil import DistillationConfig, distil
+from scripts.weights.muon import Muon
 from spacy_dpr.architectures.model import head_of
 from spacy_dpr.architectures.torch_layer import network_of
 from spacy_dpr.formats import marked
 from spacy_dpr.formats.labelled import write_labelled
+from spacy_dpr.pipeline.loading import component_of
+from spacy_dpr.pipeline.scoring import Comparison
+from spacy_dpr.text.conversation import Mark
+from spacy_dpr.training.checkpoint import Checkpoint
 
 TEXT = list(marked.parse(MARKED, "sample"))
 
 
 @pytest.fixture(scope="module")
 def folder(overfit, tmp_path_factory):
-    path = tmp_path_factory.mktemp("lessons")
-    lessons.cache_teacher_outputs(overfit.get_pipe("dropped_pronouns"), TEXT, path)
+    path = tmp_path_factory.mktemp("outputs")
+    teach.cache_teacher_outputs(component_of(overfit), TEXT, path)
     return path
 
 
-def new_student(teacher):
+def distilled(teacher, folder, corpus, config, checkpoint):
     nlp = new_pipeline(TINY)
     fit(nlp, marked_examples(nlp), steps=0)
-    heads = (
-        network_of(head_of(each.get_pipe("dropped_pronouns").model)) for each in (nlp, teacher)
-    )
-    next(heads).gcrf.load_state_dict(next(heads).gcrf.state_dict())
-    return nlp
+    student, source = (network_of(head_of(component_of(each).model)) for each in (nlp, teacher))
+    student.gcrf.load_state_dict(source.gcrf.state_dict())
+    outputs = list(teach.read_teacher_outputs(folder))
+    return nlp, list(distil(component_of(nlp), outputs, corpus, config, checkpoint))
 
 
-def test_the_student_learns_the_teachers_labels(overfit, folder, tmp_path):
-    nlp, recipe = (
-        new_student(overfit),
-        student.DistillationConfig(steps=150, learn_rate=0.02, no_speakers=0, dropout=0),
-    )
-    student.distil(
-        nlp.get_pipe("dropped_pronouns"),
-        list(lessons.read_teacher_outputs(folder)),
-        recipe,
-        tmp_path / "state.pt",
-    )
-    assert nlp.evaluate(marked_examples(nlp))["dpr_f"] == 1
+def test_the_student_learns_from_both_the_teacher_and_the_corpus(overfit, folder, tmp_path):
+    config = DistillationConfig(steps=150, learn_rate=0.02, no_speakers=0, dropout=0)
+    corpus = list(marked.parse("谢<我的>了", "sample"))
+    arguments = (overfit, folder, corpus, config, Checkpoint(tmp_path / "state", "inputs"))
+    nlp, saved = distilled(*arguments)
+    assert nlp.evaluate(marked_examples(nlp, MARKED + "[doc]\n谢<我的>了"))["dpr_f"] == 1
 
-    resumed = new_student(overfit)
-    student.distil(
-        resumed.get_pipe("dropped_pronouns"),
-        list(lessons.read_teacher_outputs(folder)),
-        recipe,
-        tmp_path / "state.pt",
-    )
-    encoders = (
-        network_of(each.get_pipe("dropped_pronouns").model.get_ref("encoder"))
-        for each in (nlp, resumed)
-    )
+    resumed, saved_again = distilled(*arguments)
+    assert (saved, saved_again) == ([150], [])
+    encoders = (network_of(component_of(each).model.get_ref("encoder")) for each in (nlp, resumed))
     torch.testing.assert_close(*(encoder.state_dict() for encoder in encoders))
 
 
 def test_finished_shards_are_not_redone(overfit, folder, monkeypatch):
-    monkeypatch.setattr(lessons, "_read", None)
-    lessons.cache_teacher_outputs(overfit.get_pipe("dropped_pronouns"), TEXT, folder)
-    assert len(list(lessons.read_teacher_outputs(folder))) == len(TEXT)
+    monkeypatch.setattr(teach, "_read", None)
+    teach.cache_teacher_outputs(component_of(overfit), TEXT, folder)
+    assert len(list(teach.read_teacher_outputs(folder))) == len(TEXT)
 
 
 def test_the_student_takes_the_labels_in_a_fine_tuned_teachers_order(overfit, tmp_path):
     overfit.to_disk(tmp_path / "teacher")
     teacher = spacy.load(tmp_path / "teacher")
-    pipe = teacher.get_pipe("dropped_pronouns")
-    pipe.add_label("他")
+    component_of(teacher).add_label("他")
     teacher.to_disk(tmp_path / "teacher")
-    lessons.cache_teacher_outputs(pipe, TEXT, tmp_path / "lessons")
     for split in ("train", "dev"):
         write_labelled(tmp_path / f"{split}.spacy", TEXT)
-    arguments = [ROOT / "configs/fast.cfg", tmp_path, tmp_path / "student", "--steps", 1]
-    arguments += ["--teacher", tmp_path / "teacher", "--lessons", tmp_path / "lessons"]
-    assert script("weights.distil", *arguments) == 0
-    assert spacy.load(tmp_path / "student").get_pipe("dropped_pronouns").labels == pipe.labels
+    source, outputs = ("--teacher", tmp_path / "teacher"), tmp_path / "outputs"
+    assert (
+        script(
+            "weights.teach", outputs, *source, "--text", tmp_path / "train.spacy", "--characters=1"
+        )
+        == 0
+    )
+    assert len(list(teach.read_teacher_outputs(outputs))) == 1
+    paths = (ROOT / "configs/fast.cfg", tmp_path, tmp_path / "student")
+    assert (
+        script("weights.distil", *paths, *source, "--teacher-outputs", outputs, "--max-steps=1")
+        == 0
+    )
+    assert component_of(spacy.load(tmp_path / "student")).labels == component_of(teacher).labels
 
 
 def test_exported_weights_load_as_shipped_ones(overfit, tmp_path, monkeypatch):
     overfit.to_disk(tmp_path / "trained")
-    monkeypatch.setattr("scripts.weights.export.read_split", lambda *_: {"sample": TEXT})
-    arguments = [tmp_path / "trained", "unused", tmp_path / "weights/fast"]
-    arguments += ["--earlier", tmp_path / "trained", "--share", 0.5]
-    assert script("weights.export", *arguments) == 0
+    (tmp_path / "leave-alone.txt").write_text("OK", "utf-8")
+    monkeypatch.setattr("scripts.common.development.read_split", lambda *_: {"sample": TEXT})
+    assert (
+        script(
+            "weights.export", tmp_path / "trained", "unused", tmp_path, tmp_path / "weights/fast"
+        )
+        == 0
+    )
     monkeypatch.setattr("spacy_dpr.pipeline.serialization.SHIPPED_FOLDER", tmp_path / "weights")
     nlp = spacy.blank("zh")
     assert len(nlp.add_pipe("dropped_pronouns").labels) == 26
     assert nlp.evaluate(marked_examples(nlp))["dpr_f"] == 1
+
+
+def test_the_defaults_keep_within_the_limits_on_wrong_and_on_changed_lines():
+    def lines(label, score, certainty, count):
+        return [([Mark(0, "我")], [Mark(0, label, score, certainty)])] * count
+
+    human = Comparison(
+        lines("我", 0.9, 0.9, 10) + lines("我", 0.2, 0.9, 5) + lines("你", 0.6, 0.61, 5)
+    )
+    development = Development({"human": human}, {"leave-alone": Comparison([([], [])])})
+    assert development.defaults() == (0.2, 0.62)
+    development.written["leave-alone"] = Comparison([([], [Mark(0, "我", 0.42, 0.9)])])
+    assert development.defaults() == (0.45, 0.62)
+
+
+def test_muon_steps_as_torchs_does():
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.ones(12, 8)) for _ in range(2))
+    optimizers = [
+        Muon([ours], weight_decay=0.05),
+        torch.optim.Muon([theirs], weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for _ in range(3):
+        ours.grad = theirs.grad = torch.randn(12, 8)
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(1 - ours, 1 - theirs, atol=5e-5, rtol=0)

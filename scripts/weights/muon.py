@@ -1,0 +1,43 @@
+"""The Muon optimizer in float32.
+
+torch's own always works in bfloat16, which takes over a second a step on a CPU that lacks it.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
+_ITERATIONS = 5
+_MOMENTUM = 0.95
+
+
+def _orthogonalized(update: Tensor) -> Tensor:
+    """Return the matrix with its singular values moved near 1."""
+    if update.shape[0] > update.shape[1]:
+        return _orthogonalized(update.T).T
+    linear, cubic, quintic = _NEWTON_SCHULZ
+    update = update / update.norm().clamp_min(1e-7)
+    for _ in range(_ITERATIONS):
+        gram = update @ update.T
+        update = linear * update + (cubic * gram + quintic * gram @ gram) @ update
+    return update
+
+
+class Muon(torch.optim.Optimizer):
+    """Steps along orthogonalized Nesterov momentum, scaled to share AdamW's learning rate."""
+
+    def __init__(self, matrices: Iterable[Tensor], *, weight_decay: float) -> None:
+        super().__init__(matrices, {"lr": 1e-3, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for matrix in group["params"]:
+                momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
+                momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
+                update = _orthogonalized(matrix.grad.lerp(momentum, _MOMENTUM))
+                matrix.mul_(1 - group["lr"] * group["weight_decay"])
+                matrix.sub_(update, alpha=0.2 * max(matrix.shape) ** 0.5 * group["lr"])
