@@ -17,7 +17,7 @@ import torch
 from ..benchmarking.measuring import Task
 from ..benchmarking.systems import BENCHMARKED
 from ..errors import InputError
-from ..formats.detection import READERS, detect_format
+from ..formats.detection import detect_format, read_pieces
 from ..formats.pieces import ReadOptions
 from ..formats.textfile import open_text
 from ..pipeline.loading import use_gpu
@@ -46,7 +46,7 @@ def _texts(input_path: Path | None, encoding: str | None, characters: int) -> li
     """Return the input's first conversations, repeated if they are too few."""
     texts: list[str] = []
     with open_text(input_path or _SAMPLE, encoding) as file:
-        pieces = READERS[detect_format(file)](file, ReadOptions())
+        pieces = read_pieces(file, detect_format(file), ReadOptions())
         runs = groupby(pieces, lambda piece: piece.separates)
         said = (tuple(piece.utterance for piece in run if piece.utterance) for _, run in runs)
         room = characters

@@ -1,6 +1,8 @@
 """What the commands share: options, error reports and output."""
 
+import errno
 import os
+import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -36,6 +38,11 @@ def subcommands(parser: ArgumentParser) -> AddCommand:
     return add
 
 
+def _discard_output() -> None:
+    """Keep Python from failing again as it flushes standard output at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def dispatch(parser: ArgumentParser, argv: Sequence[str] | None) -> int:
     """Run the parsed command, and report what a user can mend as one line with no traceback."""
     arguments = vars(parser.parse_args(argv))
@@ -45,7 +52,7 @@ def dispatch(parser: ArgumentParser, argv: Sequence[str] | None) -> int:
     try:
         arguments.pop("function")(**arguments)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 141
     except (InputError, MissingDependencyError, OSError) as error:
         note(f"{parser.prog}: {error}")
@@ -105,12 +112,29 @@ def add_encoding_option(parser: ArgumentParser) -> None:
     parser.add_argument("--encoding", help="such as utf-8, gb18030 or big5; detected by default")
 
 
+def name_list(listed: str) -> tuple[str, ...]:
+    """Parse names that commas part. A name may hold spaces."""
+    return tuple(filter(None, map(str.strip, re.split("[,，、]", listed))))
+
+
+def add_roles_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--roles", type=name_list, help="edit only these roles or speakers, such as user,system"
+    )
+
+
 def write_output(path: Path | None, chunks: Iterable[str]) -> None:
     """Write UTF-8 to a file, whole or not at all, or else to standard output."""
     encoded = (chunk.encode(errors="backslashreplace") for chunk in chunks)
     if path is None or str(path) == "-":
-        sys.stdout.buffer.writelines(encoded)
-        sys.stdout.buffer.flush()
+        try:
+            sys.stdout.buffer.writelines(encoded)
+            sys.stdout.buffer.flush()
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            _discard_output()
+            raise InputError(f"standard output: {error.strerror}") from error
         return
     with atomic_path(path) as temporary, open(temporary, "wb") as file:
         file.writelines(encoded)

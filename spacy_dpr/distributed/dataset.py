@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from ..errors import InputError, require_extra
+from ..inference.summary import Summary
 from ..pipeline.dropped_pronouns import checked_lookahead, checked_share
 from ..pipeline.loading import load_pipeline, use_gpu
 from ..pipeline.serialization import SHIPPED
@@ -32,6 +33,7 @@ class Job:
     actors: int | None = None
     gpu: bool = False
     certainty: float | None = None
+    roles: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         checked_share("threshold", self.threshold)
@@ -59,17 +61,20 @@ class TableAnnotator:
         )
 
     def __call__(self, table: "Table") -> "Table":
+        return self.annotate(table)[0]
+
+    def annotate(self, table: "Table") -> tuple["Table", Summary]:
         import pyarrow as arrow
 
-        columns = (
+        names, conversations = (
             table[name].to_pylist() for name in (self.job.id_column, self.job.messages_column)
         )
-        results = annotate_records(self.nlp, *columns)
+        results, summary = annotate_records(self.nlp, names, conversations, self.job.roles)
         table = table.drop_columns([name for name in FIELDS if name in table.column_names])
         for field in added_fields():
             values = arrow.array([result[field.name] for result in results], field.type)
             table = table.append_column(field, values)
-        return table
+        return table, summary
 
 
 def added_fields() -> list[Any]:

@@ -1,14 +1,16 @@
 """Annotating JSON Lines and Parquet files on Ray. The driver writes one file, in order."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..formats.json_messages import InvalidJSON, check_depth
+from ..formats.json_source import InvalidJSON, check_depth
 from ..formats.textfile import TextFile, open_text
+from ..inference.summary import Summary
 from .dataset import BATCH, Job, TableAnnotator, added_fields, run_actors
 from .records import FIELDS, annotate_records, failure
 
@@ -16,12 +18,25 @@ if TYPE_CHECKING:
     from pyarrow import Table
 
 _ERROR = FIELDS[-1]
+_SUMMARY = "dropped_pronouns_summary"
 
 
-class _LineAnnotator(TableAnnotator):
-    """Takes lines as text. Arrow would retype their fields, and refuse a file for one bad line."""
+class _CountingAnnotator(TableAnnotator):
+    """Sends each batch's summary to the driver, in the batch's first row."""
 
     def __call__(self, table: "Table") -> "Table":
+        import pyarrow as arrow
+
+        table, summary = self.annotate(table)
+        counts = json.dumps([summary.read, summary.inserted, summary.passed_over])
+        column = [None if row else counts for row in range(len(table))]
+        return table.append_column(_SUMMARY, arrow.array(column, arrow.string()))
+
+
+class _LineAnnotator(_CountingAnnotator):
+    """Takes lines as text. Arrow would retype their fields, and refuse a file for one bad line."""
+
+    def annotate(self, table: "Table") -> tuple["Table", Summary]:
         import pyarrow as arrow
 
         places, lines = (table[name].to_pylist() for name in ("place", "line"))
@@ -31,8 +46,10 @@ class _LineAnnotator(TableAnnotator):
             fields = record if isinstance(record, dict) else {}
             known = fields.get(self.job.id_column) is not None
             names.append(f"{fields[self.job.id_column]} at {place}" if known else f"at {place}")
-            conversations.append(fields.get(self.job.messages_column))
-        results = annotate_records(self.nlp, names, conversations)
+            # A ShareGPT or Alpaca record holds its messages under other keys.
+            whole = fields if self.job.messages_column == Job.messages_column else None
+            conversations.append(fields.get(self.job.messages_column, whole))
+        results, summary = annotate_records(self.nlp, names, conversations, self.job.roles)
         for index, record in enumerate(records):
             if isinstance(record, str):
                 results[index] = {"line": lines[index]} | failure(names[index], record)
@@ -41,7 +58,7 @@ class _LineAnnotator(TableAnnotator):
                 lines[index] = _dumps({key: record[key] for key in record if key not in FIELDS})
         errors = [result[_ERROR] and _printable(result[_ERROR]) for result in results]
         written = list(map(_extended, lines, results))
-        return arrow.table({"line": written, _ERROR: arrow.array(errors, arrow.string())})
+        return arrow.table({"line": written, _ERROR: arrow.array(errors, arrow.string())}), summary
 
 
 def _parse(line: str) -> dict[str, Any] | str:
@@ -82,12 +99,15 @@ def _line_blocks(row: dict[str, Any]) -> Iterator["Table"]:
             yield arrow.Table.from_pylist(block)
 
 
-def _tables(dataset: Any) -> Iterator["Table"]:
-    return dataset.iter_batches(batch_size=16 * BATCH, batch_format="pyarrow")
+def _tables(dataset: Any, summary: Summary) -> Iterator["Table"]:
+    for table in dataset.iter_batches(batch_size=16 * BATCH, batch_format="pyarrow"):
+        for read, inserted, reasons in map(json.loads, table[_SUMMARY].drop_null().to_pylist()):
+            summary.add(Summary(read, inserted, Counter(reasons)))
+        yield table.drop_columns(_SUMMARY)
 
 
 def annotate_json_lines(
-    paths: Sequence[Path], output: Path, job: Job, encoding: str | None = None
+    paths: Sequence[Path], output: Path, job: Job, summary: Summary, encoding: str | None = None
 ) -> Iterator[str | None]:
     """Write the output as this is read. Yield each record's error, or None."""
     import ray
@@ -103,7 +123,7 @@ def annotate_json_lines(
         if not files:
             return
         lines = ray.data.from_items(files).map_batches(_line_blocks, batch_size=1, num_cpus=0.25)
-        for table in _tables(run_actors(lines, _LineAnnotator, job)):
+        for table in _tables(run_actors(lines, _LineAnnotator, job), summary):
             target.writelines(table["line"].to_pylist())
             yield from table[_ERROR].to_pylist()
 
@@ -127,7 +147,9 @@ def _parquet_schema(paths: Sequence[Path], job: Job) -> Any:
     )
 
 
-def annotate_parquet(paths: Sequence[Path], output: Path, job: Job) -> Iterator[str | None]:
+def annotate_parquet(
+    paths: Sequence[Path], output: Path, job: Job, summary: Summary
+) -> Iterator[str | None]:
     """Write the output as this is read. Yield each record's error, or None."""
     import ray
     from pyarrow import parquet
@@ -137,6 +159,6 @@ def annotate_parquet(paths: Sequence[Path], output: Path, job: Job) -> Iterator[
         [str(path.resolve()) for path in paths], partitioning=None, num_cpus=0.25
     )
     with parquet.ParquetWriter(output, schema) as writer:
-        for table in _tables(run_actors(rows, TableAnnotator, job)):
+        for table in _tables(run_actors(rows, _CountingAnnotator, job), summary):
             writer.write_table(table.cast(schema))
             yield from table[_ERROR].to_pylist()

@@ -1,13 +1,17 @@
 """Choosing the reader for a file."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pysubs2.exceptions import FormatAutodetectionError
 from pysubs2.formats import autodetect_format
 
+from ..text.roles import as_context, why_passed_over
 from . import json_messages, plain, subtitles, tables
-from .pieces import Reader
+from .json_source import is_json_lines
+from .pieces import Piece, Reader, ReadOptions
 from .textfile import LONGEST_LINE, TextFile
 
 READERS: dict[str, Reader] = {
@@ -25,7 +29,10 @@ SUFFIXES = {f".{name}": name for name in READERS} | {
     ".ssa": "ass",
     ".ndjson": "jsonl",
 }
-_JSON_START = re.compile(r'\s*(?:\[\s*){0,2}\{\s*"')
+_JSON_START = re.compile(r'\s*+(?:(?:\[\s*+){0,2}\{\s*+"|(?:\[\s*+){1,2}"[^"\n]*+"\s*+,)')
+# A recognizer's transcript has its times in brackets.
+_CUE_ARROW = re.compile(r"(?<![^\r\n])[^\[\r\n]*-->")
+_SRT_START = re.compile(r"\s*+\d++\s++-?\d[\d:,.]++ -->")
 
 
 def detect_format(file: TextFile) -> str:
@@ -37,10 +44,21 @@ def detect_format(file: TextFile) -> str:
     if named == "jsonl" and not head.lstrip().startswith("["):
         return named
     if named != "text" or _JSON_START.match(head):
-        return "jsonl" if json_messages.is_json_lines(head) else "json"
-    if "-->" not in head[:2000] and not head.lstrip().startswith(("[Script Info]", "WEBVTT")):
+        return "jsonl" if is_json_lines(head) else "json"
+    arrow = _CUE_ARROW.search(head, 0, 2000)
+    if not arrow and not head.lstrip().startswith(("[Script Info]", "WEBVTT")):
         return "text"
     try:
         return SUFFIXES.get(f".{autodetect_format(head[:10_000])}", "text")
     except FormatAutodetectionError:
-        return "text"
+        return "srt" if _SRT_START.match(head) else "text"
+
+
+def read_pieces(file: TextFile, format: str, options: ReadOptions) -> Iterator[Piece]:
+    """Yield a file's pieces. Messages that are not speech, or not chosen, are passed over."""
+    for piece in READERS[format](file, options):
+        said = piece.utterance
+        reason = said and why_passed_over(said.text, said.speaker, piece.role, options.roles)
+        if said and reason:
+            piece = replace(piece, utterance=as_context(said, reason), passed_over=reason)
+        yield piece

@@ -1,188 +1,156 @@
 """JSON and JSON Lines message lists."""
 
-import json
-import re
-from collections.abc import Iterator
-from json.decoder import scanstring  # type: ignore[attr-defined]
-from json.scanner import py_make_scanner  # type: ignore[attr-defined]
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import heappop, heappush
+from itertools import count
 from typing import Any
 
 from ..errors import InputError
-from ..text.messages import TEXT_KEYS, first_value, speaker_of, text_parts
-from .pieces import SEPARATION, Piece, ReadOptions, utterance_piece
+from ..text.message_lists import (
+    NO_TEXT,
+    BadMessage,
+    Event,
+    Found,
+    Joined,
+    MessageFinder,
+    Reached,
+    strings_in,
+)
+from ..text.messages import Keys, Message, join_runs
+from .json_source import InvalidJSON, escape, locate_string, parse
+from .pieces import SEPARATION, Excerpt, NoSpeechError, Piece, ReadOptions, spoken_piece
 from .textfile import LONGEST_LINE, TextFile
 
-DEEPEST = 100
-LARGEST_FILE = 200_000_000
-_CONVERSATION_KEYS = ("conversation_id", "conversation", "dialogue_id", "session_id")
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.S)
-_ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\.")
-
-
-class _Located(str):
-    """A string value that knows where its characters stand in the source."""
-
-    start: int
-    end: int
-
-
-class InvalidJSON(ValueError):
-    """Takes a cause, and its offset in the source if that is known."""
-
-
-def _locating_scanstring(source: str, start: int, strict: bool) -> tuple[str, int]:
-    value, end = scanstring(source, start, strict)
-    located = _Located(value)
-    located.start, located.end = start, end - 1
-    return located, end
-
-
-def check_depth(source: str) -> None:
-    depth = 0
-    for match in _STRING_OR_BRACKET.finditer(source):
-        depth += (match[0] in ("[", "{")) - (match[0] in ("]", "}"))
-        if depth > DEEPEST:
-            raise InvalidJSON(f"the JSON is nested more than {DEEPEST} deep", match.start())
-
-
-def _parse(source: str) -> Any:
-    check_depth(source)
-    # Numbers stay as they are written, so that none is too long to convert.
-    decoder: Any = json.JSONDecoder(parse_int=str, parse_float=str)
-    decoder.parse_string = _locating_scanstring
-    decoder.scan_once = py_make_scanner(decoder)
-    try:
-        return decoder.decode(source)
-    except json.JSONDecodeError as error:
-        raise InvalidJSON(
-            f"not valid JSON: {error.msg} (column {error.colno})", error.pos
-        ) from None
-
-
-def _is_message(value: Any) -> bool:
-    return (
-        isinstance(value, dict)
-        and any(key in value for key in TEXT_KEYS)
-        and not isinstance(value.get("messages"), list)
-    )
+LARGEST_FILE = 100_000_000
+#: A text that joins others may have this many characters of its own between two of them.
+_GAP = 200
 
 
 def _offset(value: Any) -> int:
     """Return about where a value stands: the offset of its first string."""
-    if isinstance(value, dict | list):
-        return next(
-            filter(None, map(_offset, value.values() if isinstance(value, dict) else value)), 0
-        )
-    return value.start if isinstance(value, _Located) else 0
+    return next((string.start for string in strings_in(value)), 0)  # type: ignore[attr-defined]
 
 
-#: A message's text and speaker, or None between conversations.
-_Said = tuple[_Located, str | None] | None
+class _Cutter:
+    """Cuts one JSON value's source into pieces. Messages are not always read in file order."""
+
+    def __init__(self, source: str) -> None:
+        self._source, self._done = source, 0
+        self._waiting: list[tuple[int, int, Excerpt]] = []
+        self._order = count()
+
+    def pieces(self, events: Iterable[Event]) -> Iterator[Piece]:
+        for event in events:
+            if isinstance(event, Reached):
+                yield from self._excerpts(_offset(event.value) if self._waiting else 0)
+            elif isinstance(event, Found):
+                spoken = self._spoken(event.message)
+                self._repeat(spoken, [run.text for run in event.copy])
+                yield from spoken
+            elif isinstance(event, Joined):
+                spoken = [piece for message in event.segments for piece in self._spoken(message)]
+                self._repeat(spoken, [event.text])
+                yield from spoken
+            else:
+                yield Piece("", passed_over=event) if event else SEPARATION
+        yield from self._excerpts(len(self._source))
+        yield Piece(self._source[self._done :])
+
+    def _spoken(self, message: Message) -> list[Piece]:
+        pieces = []
+        for part in message.parts:
+            utterance = join_runs([part], message.speaker)
+            if len(utterance.text) > LONGEST_LINE:
+                cause = f"a message has more than {LONGEST_LINE:,} characters"
+                raise InvalidJSON(cause, _offset(part[0].text))
+            pieces.append(spoken_piece(utterance, message.role))
+            self._place([(pieces[-1], 0, 0, len(utterance.text))], [run.text for run in part])
+        others = message.others or not any(piece.utterance for piece in pieces)
+        return pieces + [Piece("", passed_over=NO_TEXT)] * others
+
+    def _repeat(self, pieces: Iterable[Piece], strings: Sequence[str]) -> None:
+        """Find utterances, in order, in strings that repeat them."""
+        whole, done, missed, places = "".join(strings), 0, 0, []
+        for piece in pieces if whole else ():
+            text = piece.utterance.text if piece.utterance else ""
+            core = text.strip()
+            start = whole.find(core, done, done + len(core) + _GAP + min(missed, 10 * _GAP))
+            if start < 0:
+                missed += len(core)
+            elif core:
+                done, missed = start + len(core), 0
+                places.append((piece, text.index(core), start, done))
+        self._place(places, strings)
+
+    def _place(self, places: Sequence[tuple[Piece, int, int, int]], strings: Sequence[str]) -> None:
+        """Make excerpts, given each piece, an offset in it, and its range in the joined strings."""
+        first = index = 0
+        for string in strings if places else ():
+            located, is_ascii = locate_string(self._source, _offset(string))
+            last = first + len(string)
+            while index < len(places):
+                piece, shift, start, end = places[index]
+                left, right = max(start, first), min(end, last)
+                if left < right:
+                    shown = located.slice(left - first, right - first)
+                    spell = escape if is_ascii else str
+                    excerpt = Excerpt(shown, piece.insertions, shift + left - start, spell)
+                    heappush(self._waiting, (shown.starts[0], next(self._order), excerpt))
+                if end > last:
+                    break
+                index += 1
+            first = last
+
+    def _excerpts(self, before: int) -> Iterator[Piece]:
+        while self._waiting and self._waiting[0][0] < before:
+            start, _, excerpt = heappop(self._waiting)
+            if start < self._done:
+                raise InvalidJSON("a key is repeated in one object", start)
+            end = excerpt.located.ends[-1]
+            yield Piece(self._source[self._done : end], excerpt=excerpt, origin=self._done)
+            self._done = end
 
 
-class _Walker:
-    """Finds the messages in JSON values. Each list of them is a conversation."""
-
-    def __init__(self) -> None:
-        self.found = False
-        self._conversation: Any = None
-
-    def walk(self, value: Any) -> Iterator[_Said]:
-        if _is_message(value):
-            yield from self._message(value)
-        elif isinstance(value, dict):
-            self.found |= value.get("messages") == []
-            for inner in [value["messages"]] if "messages" in value else value.values():
-                yield from self.walk(inner)
-        elif isinstance(value, list) and any(map(_is_message, value)):
-            yield None
-            for number, message in enumerate(value, 1):
-                if _is_message(message):
-                    yield from self._message(message)
-                elif not (isinstance(message, dict) and "tool_calls" in message):
-                    raise InvalidJSON(
-                        f'message {number} has no "text" or "content"', _offset(message)
-                    )
-            yield None
-        elif isinstance(value, list):
-            for inner in value:
-                yield from self.walk(inner)
-
-    def _message(self, message: dict[str, Any]) -> Iterator[_Said]:
-        self.found = True
-        if (conversation := first_value(message, _CONVERSATION_KEYS)) not in (
-            None,
-            self._conversation,
-        ):
-            self._conversation = conversation
-            yield None
-        try:
-            parts = text_parts(message)
-        except InputError as error:
-            raise InvalidJSON(f"a message: {error}", _offset(message)) from None
-        for text in parts:
-            if not isinstance(text, _Located):  # a number, which is kept as it was written
-                raise InvalidJSON("expected a message's text as a string", _offset(message))
-            if len(text) > LONGEST_LINE:
-                raise InvalidJSON(
-                    f"a message has more than {LONGEST_LINE:,} characters", text.start
-                )
-            yield text, speaker_of(message)
-
-
-def _unescape(escape: str) -> str:
-    return json.loads(f'"{escape}"')
-
-
-def _escape(text: str) -> str:
-    return json.dumps(text)[1:-1]
-
-
-def _pieces(file: TextFile, first_line: int, source: str, walker: _Walker) -> Iterator[Piece]:
-    done, walker.found = 0, False
+def _pieces(file: TextFile, first_line: int, source: str, finder: MessageFinder) -> Iterator[Piece]:
     try:
-        value = _parse(source)
-        for said in walker.walk(value):
-            if said is None:
-                yield SEPARATION
-                continue
-            text, speaker = said
-            if text.start < done:
-                raise InvalidJSON("a key is repeated in one object", text.start)
-            raw = source[text.start : text.end]
-            yield Piece(source[done : text.start])
-            escape = _escape if raw.isascii() else str
-            yield utterance_piece(
-                raw, 0, len(raw), speaker, special=_ESCAPE, decode=_unescape, escape=escape
-            )
-            done = text.end
-        if not walker.found and value != []:
-            raise InvalidJSON('no message: expected objects with a "text" or "content" key', 0)
-    except InvalidJSON as error:
-        cause, offset = error.args
+        yield from _Cutter(source).pieces(finder.walk(parse(source)))
+    except (InvalidJSON, BadMessage) as error:
+        cause, place = error.args
+        offset = place if isinstance(error, InvalidJSON) else _offset(place)
         raise file.error(first_line + source.rstrip().count("\n", 0, offset), cause) from None
-    yield Piece(source[done:])
+
+
+def _read(
+    file: TextFile, values: Iterable[tuple[int, str]], options: ReadOptions
+) -> Iterator[Piece]:
+    finder = MessageFinder(
+        Keys(options.text_column, options.speaker_column, options.conversation_column)
+    )
+    found, blank = False, True
+    for number, source in values:
+        if not source.strip():
+            yield Piece(source)
+            continue
+        finder.found = blank = False
+        yield from _pieces(file, number, source, finder)
+        yield from [] if finder.found else [Piece("", passed_over=NO_TEXT)]
+        found |= finder.found
+    if not (found or blank):
+        key = repr(options.text_column) if options.text_column else '"text" or "content"'
+        raise NoSpeechError(
+            f"{file.name}:1: no message: expected objects with a {key} key; "
+            "name the text's key with --text-column"
+        )
+    if options.speaker_column and found and not finder.found_speaker:
+        raise file.error(1, f"no message has the key {options.speaker_column!r}")
 
 
 def read_json(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
-    source = file.read(LARGEST_FILE + 1)
-    if len(source) > LARGEST_FILE:
+    if file.length() > LARGEST_FILE:
         raise InputError(f"{file.name}: more than {LARGEST_FILE:,} characters; use JSON Lines")
-    return _pieces(file, 1, source, _Walker())
+    return _read(file, [(1, file.read())], options)
 
 
 def read_json_lines(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
-    """A line holds one message, or whole conversations."""
-    walker = _Walker()
-    for number, line in file.lines():
-        yield from _pieces(file, number, line, walker) if line.strip() else [Piece(line)]
-
-
-def is_json_lines(head: str) -> bool:
-    """Tell whether a file that starts so has a whole JSON value on its first line, and more."""
-    first, _, rest = head.strip().partition("\n")
-    try:
-        _parse(first)
-    except InvalidJSON:
-        return False
-    return bool(rest)
+    """Read lines that each hold one message, or whole conversations."""
+    return _read(file, file.lines(), options)

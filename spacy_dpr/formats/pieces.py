@@ -1,35 +1,110 @@
 """A file as a run of pieces, so that pronouns go into the very characters that were read."""
 
 import re
+from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from ..text.conversation import Utterance, insert
+from ..errors import InputError
+from ..text.conversation import Range, Utterance, insert
 from .textfile import TextFile
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class NoSpeechError(InputError):
+    """A sound file that holds no conversation. In a folder, it is a side file."""
+
+
+class Located(NamedTuple):
+    """A text, and where each of its characters starts and ends in the source."""
+
+    text: str
+    starts: Sequence[int]
+    ends: Sequence[int]
+
+    def slice(self, start: int, end: int) -> "Located":
+        return Located(self.text[start:end], self.starts[start:end], self.ends[start:end])
+
+    def units(self) -> Iterator[Range]:
+        """Yield the places inside what the source spells as one, such as a word with ruby."""
+        for at in range(1, len(self.text)):
+            if self.starts[at] == self.starts[at - 1]:
+                yield at, at + 1
+
+
+def locate(source: str, start: int, end: int, markup: Iterable[tuple[int, int, str]]) -> Located:
+    """Read `source[start:end]`, given each markup's start, end and the text that it stands for."""
+    starts, ends, parts = array("i"), array("i"), []
+    for left, right, meaning in markup:
+        parts += [source[start:left], meaning]
+        starts.extend([*range(start, left), *[left] * len(meaning)])
+        ends.extend([*range(start + 1, left + 1), *[right] * len(meaning)])
+        start = right
+    if not parts:
+        return Located(source[start:end], range(start, end), range(start + 1, end + 1))
+    starts.extend(range(start, end))
+    ends.extend(range(start + 1, end + 1))
+    return Located("".join(parts) + source[start:end], starts, ends)
+
+
+class Insertion(NamedTuple):
+    """Text that goes before or after a character of an utterance, on the inner side of any tags."""
+
+    character: int
+    after: bool
+    text: str
+
+
+class Excerpt(NamedTuple):
+    """A place in the source that shows an utterance, or some of it."""
+
+    located: Located
+    #: The `insertions` of the utterance's piece.
+    insertions: list[Insertion]
+    #: Where it starts in the utterance.
+    shift: int = 0
+    #: How the format spells inserted text.
+    escape: Callable[[str], str] = str
+
+
 @dataclass(frozen=True)
 class Piece:
-    """A stretch of a file. Joined, a file's pieces are the file."""
+    """A stretch of a file. Joined, a file's pieces are the file.
+
+    An utterance that is split or repeated in the file has a piece with no text of its own. Each of
+    its excerpts is a later piece.
+    """
 
     raw: str
     utterance: Utterance | None = None
-    #: Where each character of the utterance starts and ends in `raw`.
-    starts: Sequence[int] = ()
-    ends: Sequence[int] = ()
-    #: How the format spells inserted text.
-    escape: Callable[[str], str] = str
+    excerpt: Excerpt | None = None
+    #: Where `raw` starts in the source of the excerpt.
+    origin: int = 0
     #: Whether this piece ends one conversation and starts the next.
     separates: bool = False
+    #: The sender's role, where the format has one besides the speaker.
+    role: str | None = None
+    #: Why a line or a message is not edited.
+    passed_over: str | None = None
+    insertions: list[Insertion] = field(default_factory=list)
 
-    def restored(self, insertions: Iterable[tuple[int, str]]) -> str:
-        """Insert text at offsets of the utterance, on the inner side of any tags."""
-        text = self.utterance.text if self.utterance else ""
+    def restore(self, insertions: Iterable[tuple[int, str]] = ()) -> str:
+        """Record the insertions at offsets of the utterance, and return `raw` with its share."""
+        if self.utterance:
+            blank = (
+                (at, not self.utterance.text[at : at + 1].strip(), to) for at, to in insertions
+            )
+            self.insertions[:] = [Insertion(at - after, after, to) for at, after, to in blank]
+        if not self.excerpt:
+            return self.raw
+        (text, starts, ends), found, shift, escape = self.excerpt
+        first, last = (bisect_left(found, (at,)) for at in (shift, shift + len(text)))
         placed = (
-            (self.starts[at] if text[at : at + 1].strip() else self.ends[at - 1], self.escape(form))
-            for at, form in insertions
+            ((ends if after else starts)[character - shift] - self.origin, escape(form))
+            for character, after, form in found[first:last]
         )
         return insert(self.raw, placed)
 
@@ -46,9 +121,21 @@ class ReadOptions:
     conversation_column: str | None = None
     #: A silence of this many seconds between subtitles starts a new conversation.
     pause: float = 10.0
+    #: The ASS styles, and the roles or speakers, to edit. None stands for all that hold speech.
+    styles: tuple[str, ...] | None = None
+    roles: tuple[str, ...] | None = None
 
 
 Reader = Callable[[TextFile, ReadOptions], Iterator[Piece]]
+
+
+def spoken_piece(utterance: Utterance, role: str | None = None) -> Piece:
+    """Return the piece of an utterance whose excerpts follow."""
+    # JSON can spell half a surrogate pair, which spaCy cannot store.
+    text, name = (SURROGATE.sub("\ufffd", it) for it in (utterance.text, utterance.speaker or ""))
+    if not text.strip():
+        return Piece("")
+    return Piece("", Utterance(text, name.strip() or None, frozen=utterance.frozen), role=role)
 
 
 def utterance_piece(
@@ -57,26 +144,10 @@ def utterance_piece(
     end: int,
     speaker: str | None,
     *,
-    special: re.Pattern[str] | None = None,
-    decode: Callable[[str], str] = lambda markup: "",
-    escape: Callable[[str], str] = str,
+    markup: Iterable[tuple[int, int, str]] = (),
+    role: str | None = None,
 ) -> Piece:
-    """Return a piece whose utterance is `raw[start:end]`.
-
-    special: Matches markup or an escape, which `decode` turns into the text that it stands for.
-    """
-    starts: list[int] = []
-    ends: list[int] = []
-    parts = []
-    matches = special.finditer(raw, start, end) if special else ()
-    for left, right in [*(match.span() for match in matches), (end, end)]:
-        meaning = decode(raw[left:right]) if right > left else ""
-        parts += [raw[start:left], meaning]
-        starts += [*range(start, left), *[left] * len(meaning)]
-        ends += [*range(start + 1, left + 1), *[right] * len(meaning)]
-        start = right
-    # JSON can spell half a surrogate pair, which spaCy cannot store.
-    text, name = (SURROGATE.sub("\ufffd", string) for string in ("".join(parts), speaker or ""))
-    if not text.strip():
-        return Piece(raw)
-    return Piece(raw, Utterance(text, name.strip() or None), starts, ends, escape)
+    """Return a piece whose utterance is `raw[start:end]`, with markup as `locate` takes it."""
+    located = locate(raw, start, end, markup)
+    piece = spoken_piece(Utterance(located.text, speaker), role)
+    return replace(piece, raw=raw, excerpt=Excerpt(located, piece.insertions))

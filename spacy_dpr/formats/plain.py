@@ -1,55 +1,74 @@
 """Plain text: one utterance a line, with `[doc]` between conversations."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
 
+from ..text.code import closes_fence, opens_fence
 from ..text.conversation import any_speaker, split_speaker
+from ..text.speech import CODE
+from .chat_exports import TIME_PREFIX, find_layout, read_export
+from .labels import chat_names, speaker_label
 from .marked import is_separator
 from .pieces import Piece, ReadOptions, utterance_piece
 from .textfile import TextFile
 
-#: The lines of a conversation that decide whether it is pasted chat.
+#: The lines of a conversation that decide whether it is an export or pasted chat.
 _SAMPLE = 200
-# A name, after any bracketed time, and a colon that is not part of a time or a URL.
-_NAMED = re.compile(
-    r"\s*(?:[\[(（【][\d\s:：/.-]{4,24}[\])）】]\s*)?"
-    r"(?P<name>[^\s，。！？；、,!?;：:“”\"「」<>{}][^\t，。！？；、,!?;：:“”\"「」<>{}]{0,19})"
-    r"(?:：|:(?!//))(?!(?<=\d[:：])\d)\s*"
-)
-_NARRATION = re.compile("^[我你他她它][们們]?[^们們的妈媽爸哥姐弟妹].|.[说說道问問喊答想叫笑]$")
-_QUOTES = tuple('“"「『‘')
+#: A code block's closing fence is looked for within about this many characters.
+_LONGEST_BLOCK = 200_000
 
 
-def _chat_names(lines: list[str]) -> set[str] | None:
-    """Return the names in `小明：到了吗` lines if most lines are such, as a story's are not."""
-    names = [
-        match["name"] for line in lines if (match := _NAMED.match(line)) and _is_name(match, set())
-    ]
-    return set(names) if 2 * len(names) > sum(bool(line.strip()) for line in lines) else None
+def _lines(lines: Iterable[str], names: set[str] | None, tabbed: bool) -> Iterator[Piece]:
+    above = None
+    for line in lines:
+        end = len(line.rstrip("\r\n"))
+        if time := TIME_PREFIX.match(line):
+            speaker, start = speaker_label(line, time.end())
+        else:
+            speaker, start = split_speaker(line, has_speakers=tabbed)
+            if speaker is None and names is not None:
+                speaker, start = speaker_label(line, known=names)
+                # WeChat puts a name on a line of its own.
+                above = above if speaker is None else None if start < end else speaker
+        yield utterance_piece(line, min(start, end), end, above if speaker is None else speaker)
 
 
-def _is_name(match: re.Match[str], known: set[str]) -> bool:
-    if match["name"] in known:
-        return True
-    return not (match.string.startswith(_QUOTES, match.end()) or _NARRATION.search(match["name"]))
+def _without_code(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Pass over code blocks here, since a long file is read in parts that may cut one."""
+    held: list[Piece] = []
+    opening, size = "", 0
+    for piece in pieces:
+        text = piece.utterance.text if piece.utterance else ""
+        if not held and not opens_fence(text):
+            yield piece
+            continue
+        opening = opening if held else text.strip()[:200]
+        held.append(piece)
+        size += len(piece.raw)
+        if len(held) > 1 and closes_fence(opening, text):
+            yield from (
+                Piece(each.raw, passed_over=CODE if each.utterance else None) for each in held
+            )
+        elif size > _LONGEST_BLOCK:
+            yield from held
+        else:
+            continue
+        held, size = [], 0
+    yield from held
 
 
-def _piece(line: str, names: set[str] | None, tabbed: bool) -> Piece:
-    end = len(line.rstrip("\r\n"))
-    speaker, start = split_speaker(line, has_speakers=tabbed)
-    if speaker is not None:
-        return utterance_piece(line, start, end, speaker)
-    if names is not None and (match := _NAMED.match(line)) and _is_name(match, names):
-        return utterance_piece(line, min(match.end(), end), end, match["name"])
-    return utterance_piece(line, 0, end, None)
+def _conversation(lines: Iterator[str]) -> Iterator[Piece]:
+    sample = list(islice(lines, _SAMPLE))
+    if layout := find_layout(sample):
+        return read_export(chain(sample, lines), layout)
+    names, tabbed = chat_names(sample), any_speaker(sample)
+    return _lines(chain(sample, lines), names, tabbed)
 
 
 def read_plain(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
+    """Yield one piece for each line."""
     for separates, lines in groupby((line for _, line in file.lines()), is_separator):
         if separates:
             yield from (Piece(line, separates=True) for line in lines)
         else:
-            sample = list(islice(lines, _SAMPLE))
-            names, tabbed = _chat_names(sample), any_speaker(sample)
-            yield from (_piece(line, names, tabbed) for line in chain(sample, lines))
+            yield from _without_code(_conversation(lines))

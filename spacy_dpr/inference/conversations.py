@@ -1,13 +1,17 @@
 """From utterances to marks: the route that the commands and Ray share."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from spacy.language import Language
 from spacy.util import minibatch
 
-from ..pipeline.docs import make_doc
+from ..pipeline.docs import doc_of
 from ..pipeline.extensions import AnnotatedTurn, annotated_turns
 from ..text.conversation import Conversation, Utterance
+from ..text.entries import Entry
+from ..text.spacing import close_up, spaced_utterances
 
 #: Conversations that are annotated together, and each one's result.
 Group = Sequence[Sequence[Utterance]]
@@ -15,11 +19,36 @@ Annotated = list[list[AnnotatedTurn]]
 _GROUP_SIZE = 128
 
 
-def _as_written(turn: AnnotatedTurn, text: str) -> AnnotatedTurn:
-    """Count offsets in the untrimmed text."""
-    indent = len(text) - len(text.lstrip())
+def _as_read(utterances: Sequence[Utterance]) -> list[tuple[Utterance, Sequence[int]]]:
+    """Return each utterance as the model should read it, with each character's own offset.
+
+    The component sees that 到 哪儿 了 is spaced, but 马上 回来 shows it only among its neighbours.
+    """
+    read: list[tuple[Utterance, Sequence[int]]] = []
+    spacing = spaced_utterances([utterance.text for utterance in utterances])
+    for utterance, spaced in zip(utterances, spacing, strict=True):
+        if spaced:
+            text, kept = close_up(utterance.text)
+            frozen = tuple(
+                (bisect_left(kept, a), bisect_left(kept, b)) for a, b in utterance.frozen
+            )
+            read.append((replace(utterance, text=text, frozen=frozen), kept))
+        else:
+            read.append((utterance, range(len(utterance.text) + 1)))
+    return read
+
+
+def _as_written(
+    turn: AnnotatedTurn, text: str, read: Utterance, kept: Sequence[int]
+) -> AnnotatedTurn:
+    """Count offsets in the untrimmed text, with its spaces."""
+    indent = len(read.text) - len(read.text.lstrip())
+
+    def moved(at: int) -> int:
+        return kept[at] if read.text[at : at + 1].strip() else kept[at - 1] + 1
+
     reported, unsure = (
-        tuple(mark._replace(offset=mark.offset + indent) for mark in marks)
+        tuple(mark._replace(offset=moved(mark.offset + indent)) for mark in marks)
         for marks in (turn.marks, turn.unsure)
     )
     return turn._replace(text=text, marks=reported, unsure=unsure)
@@ -27,17 +56,15 @@ def _as_written(turn: AnnotatedTurn, text: str) -> AnnotatedTurn:
 
 def annotate_group(nlp: Language, group: Group) -> Annotated:
     """Return a turn for each utterance that is not blank, with that utterance's own text."""
-    docs = (
-        make_doc(
-            nlp,
-            ({"text": utterance.text, "speaker": utterance.speaker} for utterance in utterances),
-        )
-        for utterances in group
-    )
+    readings = list(map(_as_read, group))
+    docs = (doc_of(nlp, (Entry(utterance) for utterance, _ in read)) for read in readings)
     annotated = map(annotated_turns, nlp.pipe(docs, batch_size=max(len(group), 1)))
     return [
-        [_as_written(annotated, utterances[annotated.turn.number].text) for annotated in turns]
-        for utterances, turns in zip(group, annotated, strict=True)
+        [
+            _as_written(each, utterances[each.turn.number].text, *read[each.turn.number])
+            for each in turns
+        ]
+        for utterances, read, turns in zip(group, readings, annotated, strict=True)
     ]
 
 

@@ -6,12 +6,14 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..pipeline.docs import make_doc, transcript_of
+from ..errors import InputError
+from ..pipeline.docs import doc_of, transcript_of
 from ..pipeline.extensions import DroppedPronoun, written_forms
 from ..pipeline.loading import component_of, load_pipeline
 from ..text.chinese import next_script
-from ..text.conversation import Mark
-from ..text.messages import read_message
+from ..text.conversation import Mark, Utterance
+from ..text.entries import Entry, read_message
+from ..text.messages import TEXT_FIELDS
 from ..text.restoration import Restoration
 
 
@@ -48,18 +50,22 @@ class LiveChat:
         """Take a text and its speaker, or a dict as `make_doc` does."""
         if isinstance(message, str):
             message = {"text": message, "speaker": speaker}
-        speaker, text = read_message(self._count, message)
-        speaker = (speaker or "").strip() or None
-        marks = self._find(speaker, text) if text.strip() else []
+        (utterance, passed_over), *more = read_message(self._count, message)
+        if more and not any(key in message for key in TEXT_FIELDS[:2]):
+            raise InputError(f"message {self._count}: holds {len(more) + 1} messages; add each")
+        speaker, text = utterance.speaker, utterance.text
+        spoken = bool(text.strip()) and not passed_over
+        marks = self._find(utterance) if spoken else []
         pronouns = [DroppedPronoun.of(mark, self._count, speaker) for mark in marks]
         self._count += 1
-        self._script = next_script(self._script, text)
+        self._script = next_script(self._script, text if spoken else "")
         insertions = written_forms(marks, traditional=self._script > 0)
         return LiveMessage(pronouns, Restoration(text, tuple(insertions)))
 
-    def _find(self, speaker: str | None, text: str) -> list[Mark]:
-        messages = [*self._recent, {"speaker": speaker, "text": text}]
-        doc = make_doc(self._nlp, messages)
+    def _find(self, utterance: Utterance) -> list[Mark]:
+        messages = [*self._recent, {"speaker": utterance.speaker, "text": utterance.text}]
+        utterances = [*(Utterance(**message) for message in self._recent), utterance]
+        doc = doc_of(self._nlp, map(Entry, utterances))
         transcript = transcript_of(doc)
         plan = self._component.plan(live=True)
         batches = plan.batches([doc], {0: transcript}, origin=self._origin)

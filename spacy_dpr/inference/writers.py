@@ -18,7 +18,7 @@ def _conversations(results: Iterable[Result]) -> Iterator[Iterator[AnnotatedTurn
 
 def _write_same(results: Iterable[Result]) -> Iterator[str]:
     for piece, _, _, _, turn in results:
-        yield piece.restored(turn.insertions) if turn else piece.raw
+        yield piece.restore(turn.insertions if turn else ())
 
 
 def _write_marked(results: Iterable[Result]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..text.conversation import Turn, find_turns, trimmed_turn
-from ..text.messages import read_message
+from ..text.entries import Entry, read_messages
 from ..text.transcript import Ints, Transcript, transcribe
 
 TURNS_KEY = "dropped_pronouns_turns"
@@ -21,17 +21,23 @@ _SAVED_SPAN = struct.Struct(">QQQllll")
 _WORDS: dict[int, str] = {}
 
 
-def make_doc(nlp: Language, messages: Iterable[Mapping[str, Any]]) -> Doc:
-    """Tokenize `{"speaker", "text"}` or `{"role", "content"}` dicts as one conversation.
+def make_doc(nlp: Language, messages: Iterable[str | Mapping[str, Any]] | Mapping[str, Any]) -> Doc:
+    """Tokenize a list of messages, or a record that holds them, as one conversation.
 
-    The Doc's text is the messages joined by newlines, with no names. Pass it to `nlp` or
-    `nlp.pipe` to annotate it.
+    The Doc's text is the messages joined by newlines, with no names. System and tool messages are
+    in the text, but are no turns. Pass it to `nlp` or `nlp.pipe` to annotate it.
     """
-    texts, turns, start = [], [], 0
-    for number, message in enumerate(messages):
-        speaker, text = read_message(number, message)
-        if turn := trimmed_turn(number, start, text, speaker):
+    return doc_of(nlp, read_messages(messages))
+
+
+def doc_of(nlp: Language, entries: Iterable[Entry]) -> Doc:
+    """Tokenize messages that are already read. Those that are passed over are no turns."""
+    texts, turns, frozen, start = [], [], [], 0
+    for number, (utterance, passed_over) in enumerate(entries):
+        text = utterance.text
+        if not passed_over and (turn := trimmed_turn(number, start, text, utterance.speaker)):
             turns.append(turn)
+            frozen += [[start + first, start + last] for first, last in utterance.frozen]
         texts.append(text)
         start += len(text) + 1
     doc = nlp.make_doc("\n".join(texts))
@@ -41,6 +47,8 @@ def make_doc(nlp: Language, messages: Iterable[Mapping[str, Any]]) -> Doc:
         first, last = starts.searchsorted([turn.start, turn.end]).tolist()
         spans.append(Span(doc, first, last, label=turn.speaker or "", span_id=str(turn.number)))
     attrs = {"text": _checksum(text_of(doc)), "turns": [list(turn) for turn in turns]}
+    if frozen:
+        attrs["frozen"] = frozen
     doc.spans[TURNS_KEY] = SpanGroup(doc, name=TURNS_KEY, attrs=attrs, spans=spans)
     return doc
 
@@ -94,4 +102,8 @@ def turns_of(doc: Doc, text: str) -> list[Turn]:
 
 def transcript_of(doc: Doc) -> Transcript:
     text = text_of(doc)
-    return transcribe(text, turns_of(doc, text), np.concatenate(token_edges(doc)))
+    transcript = transcribe(text, turns_of(doc, text), np.concatenate(token_edges(doc)))
+    attrs = doc.spans[TURNS_KEY].attrs if TURNS_KEY in doc.spans else {}
+    if "frozen" in attrs and attrs["text"] == _checksum(text):
+        return transcript.freeze(text, attrs["frozen"])
+    return transcript

@@ -6,6 +6,9 @@ from functools import cache
 
 from opencc import OpenCC
 
+#: The Chinese characters, for use within the brackets of a pattern.
+HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
+_CHINESE = re.compile(f"[{HAN}]")
 _HAN = [chr(code) for code in range(0x4E00, 0xA000)]
 _EXTRA_FOLDS = {"妳": "你", "牠": "它", "著": "着", "“": '"', "”": '"', "「": '"', "」": '"'}
 
@@ -47,7 +50,7 @@ def fold(text: str) -> str:
 
 
 def has_chinese(text: str) -> bool:
-    return re.search("[\u3400-\u9fff\U00020000-\U0003ffff]", text) is not None
+    return _CHINESE.search(text) is not None
 
 
 @cache

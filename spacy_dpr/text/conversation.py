@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple
 Supervision = Literal["complete", "partial"]
 #: (label, probability) pairs, best first.
 Alternatives = tuple[tuple[str, float], ...]
+#: A start and an end offset.
+Range = tuple[int, int]
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 
@@ -44,6 +46,8 @@ class Utterance:
     text: str
     speaker: str | None = None
     marks: tuple[Mark, ...] = ()
+    #: The ranges of `text` that are read, but get no pronoun.
+    frozen: tuple[Range, ...] = ()
 
 
 @dataclass(frozen=True)

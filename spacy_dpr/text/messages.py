@@ -1,40 +1,225 @@
-"""Reading the speaker and the text of a message."""
+"""Reading the speaker and the text of one message, in the shapes that APIs and apps give it."""
 
-from collections.abc import Mapping
-from typing import Any
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from ..errors import InputError, error_context
-
-TEXT_KEYS, SPEAKER_KEYS = ("text", "content"), ("speaker", "role")
-
-
-def first_value(message: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
-    """Return the first non-null value. Arrow rows hold every key."""
-    return next((message[key] for key in keys if message.get(key) is not None), None)
+from ..errors import InputError
+from .conversation import Utterance
+from .roles import is_role, role_of_type
 
 
-def text_parts(message: Mapping[str, Any]) -> list[str]:
-    """Return a message's text. Its content may be a list of parts, of which only some are text."""
-    content = first_value(message, TEXT_KEYS)
-    parts = [content]
-    if isinstance(content, list):
-        parts = [part.get("text") if isinstance(part, Mapping) else part for part in content]
-    for part in parts:
-        if not isinstance(part, str | None):
-            raise InputError(f"expected its text as a str, got {type(part).__name__}")
-    return [part for part in parts if part is not None]
+def field_names(spaced: str) -> tuple[str, ...]:
+    return tuple(spaced.split())
 
 
-def speaker_of(message: Mapping[str, Any]) -> str | None:
-    speaker = first_value(message, SPEAKER_KEYS)
-    return None if speaker is None else str(speaker)
+#: The usual names of fields and columns, as `field_name` spells them, most telling first.
+TEXT_FIELDS = field_names(
+    "text content message utterance msg body messagetext messagecontent strcontent"
+    " sentence 消息内容 訊息內容 聊天内容 聊天內容 发言内容 内容 內容 消息 訊息 文本"
+    " 正文 台词 台詞 发言 發言"
+)
+SPEAKER_FIELDS = field_names(
+    "speaker sender role from author user username nickname name talker sendername"
+    " senderdisplayname speakerid senderid userid 说话人 說話人 发言人 發言人 发送者"
+    " 發送者 发送人 發送人 发送方 傳送者 发件人 昵称 暱稱 用户 用戶 用户名 角色 姓名"
+    " 名字"
+)
+TYPE_FIELDS = field_names(
+    "type msgtype messagetype subtype typename localtype contenttype 类型 類型 消息类型 訊息類型"
+)
+_TEXT_KEYS = (*TEXT_FIELDS, "parts", "value", "mes")
+_SPEAKER_KEYS = ("speaker", "role", "senderdisplayname", "sendername", *SPEAKER_FIELDS)
+_NAME_KEYS = ("name", "nickname", "displayname", "username", "firstname", "role", "id", "userid")
+_ATTACHED = {"document", "file", "input_file", "resource"}
+#: The types of the runs of a formatted message. Those of the second kind are never edited.
+_STYLED = {"plain", "bold", "italic", "underline", "strikethrough", "spoiler", "blockquote"}
+_STYLED |= {"text_link", "custom_emoji", "at", "face"}
+_LITERAL = {"code", "pre", "link", "mention", "mention_name", "hashtag", "cashtag", "bot_command"}
+_LITERAL |= {"email", "phone", "bank_card"}
 
 
-def read_message(number: int, message: Any) -> tuple[str | None, str]:
-    """Return a message's speaker and its text, with a newline between parts."""
-    with error_context(f"message {number}"):
-        if not isinstance(message, Mapping):
-            raise InputError(f"expected a dict, got {type(message).__name__}")
-        if not any(key in message for key in TEXT_KEYS):
-            raise InputError('expected a "text" or "content" key')
-        return speaker_of(message), "\n".join(text_parts(message))
+class Run(NamedTuple):
+    """A string of a message. It is the caller's own object, so a file's reader can place it."""
+
+    text: str
+    literal: bool = False
+
+
+@dataclass(frozen=True)
+class Message:
+    #: Each part is an utterance, whose formatted runs are joined.
+    parts: tuple[tuple[Run, ...], ...] = ()
+    speaker: str | None = None
+    role: str | None = None
+    #: The parts that are not text, such as tool calls and images.
+    others: int = 0
+
+
+class Keys(NamedTuple):
+    """The keys that a user names in place of the usual ones. Dots lead into nested objects."""
+
+    text: str | None = None
+    speaker: str | None = None
+    conversation: str | None = None
+
+
+@lru_cache(maxsize=1024)
+def field_name(key: object) -> str:
+    return re.sub(r"[\W_]", "", str(key)).lower()
+
+
+@lru_cache(maxsize=1024)
+def _present(names: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in wanted if name in names)
+
+
+def fields_of(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values by `field_name`, without nulls. Arrow rows hold every key."""
+    return {field_name(key): value for key, value in record.items() if value is not None}
+
+
+def value_at(record: Any, path: str) -> Any:
+    if isinstance(record, Mapping) and path in record:
+        return record[path]
+    for key in path.split("."):
+        record = fields_of(record).get(field_name(key)) if isinstance(record, Mapping) else None
+    return record
+
+
+def _name(value: Any) -> str | None:
+    if isinstance(value, Mapping):
+        fields = fields_of(value)
+        value = next((fields[key] for key in _NAME_KEYS if fields.get(key, "") != ""), None)
+    return None if isinstance(value, list | Mapping | None) else str(value).strip() or None
+
+
+def speaker_of(fields: Mapping[str, Any]) -> str | None:
+    # In captions, `from` and `to` are times.
+    start = fields.get("from")
+    timed = isinstance(start, float) or ("to" in fields and isinstance(start, int))
+    keys = (key for key in _present(tuple(fields), _SPEAKER_KEYS) if not (timed and key == "from"))
+    return next(filter(None, (_name(fields[key]) for key in keys)), None)
+
+
+def role_of(fields: Mapping[str, Any]) -> str | None:
+    """Return the role that a message's type gives it, or else the one that it states."""
+    kinds = [fields[key] for key in TYPE_FIELDS if isinstance(fields.get(key), str | int)]
+    if isinstance(content := fields.get("content"), Mapping):
+        kinds.append(content.get("content_type") or content.get("msgtype"))
+    if implied := next(filter(None, map(role_of_type, kinds)), None):
+        return implied
+    if fields.get("issystem") is True or fields.get("system") is True:
+        return "system"
+    author = fields.get("author")
+    if isinstance(author, Mapping) and author.get("role"):
+        return str(author["role"]) if fields.get("recipient", "all") == "all" else "tool"
+    stated = _name(fields.get("role")) or next(filter(is_role, map(str, kinds)), None)
+    return stated and stated.lower()
+
+
+def _holds_messages(value: Any) -> bool:
+    """Tell a message, or a list of them, from the content of one."""
+    if isinstance(value, list):
+        return any(
+            isinstance(item, list)
+            or _holds_messages(item)
+            or (isinstance(item, Mapping) and item.get("content") and not item.get("type"))
+            for item in value
+        )
+    if isinstance(value, str) or not isinstance(value, Mapping):
+        return False
+    fields = fields_of(value)
+    return any(key in fields for key in SPEAKER_FIELDS[:6]) and text_key(fields) is not None
+
+
+def text_key(fields: Mapping[str, Any]) -> str | None:
+    """Return the field that holds a message's own text."""
+    found = []
+    for key in _present(tuple(fields), _TEXT_KEYS):
+        if _holds_messages(value := fields[key]):
+            continue
+        if isinstance(value, Mapping):
+            if text_key(fields_of(value)):
+                found.append(key)
+        elif isinstance(value, str | list) or key in TEXT_FIELDS[:2]:
+            found.append(key)
+    return next((key for key in found if fields[key] != ""), found[0] if found else None)
+
+
+def _text_of_part(part: Any) -> str | None:
+    if isinstance(part, Mapping):
+        fields = fields_of(part)
+        keys = (key for key in ("text", "value", "content", "data") if key in fields)
+        return next((_text_of_part(fields[key]) for key in keys), None)
+    if not isinstance(part, str | None):
+        raise InputError(f"expected its text as a str, got {type(part).__name__}")
+    return part
+
+
+def _is_text(part: Mapping[str, Any], kind: str) -> bool:
+    if part.get("thought") or role_of_type(kind) or kind in _LITERAL or kind in _ATTACHED:
+        return False
+    return kind.endswith("text") or part.get("text") is not None
+
+
+def read_content(content: Any) -> tuple[tuple[tuple[Run, ...], ...], int]:
+    """Return the parts that are text, and the number of others."""
+    if isinstance(content, Mapping) and not role_of_type(content.get("type")):
+        fields = fields_of(content)
+        return read_content(fields.get(text_key(fields) or "value"))
+    items = content if isinstance(content, list) else [content]
+    kinds = [
+        str(item.get("type") or "text").lower() if isinstance(item, Mapping) else ""
+        for item in items
+    ]
+    formatted = any(kind in _STYLED or (kind in _LITERAL and "" in kinds) for kind in kinds)
+    runs, others = [], 0
+    for item, kind in zip(items, kinds, strict=True):
+        literal = formatted and kind in _LITERAL
+        if kind and not (literal or _is_text(item, kind)):
+            others += 1
+        elif (text := _text_of_part(item)) is not None:
+            runs.append(Run(text, literal))
+    return (tuple(runs),) if formatted else tuple((run,) for run in runs), others
+
+
+def message_of(record: Mapping[str, Any], keys: Keys) -> Message:
+    """Read an object as a message, which may have no text."""
+    fields = fields_of(record)
+    content = value_at(record, keys.text) if keys.text else fields.get(text_key(fields) or "")
+    speaker = _name(value_at(record, keys.speaker)) if keys.speaker else speaker_of(fields)
+    role = role_of(fields)
+    # A tool may return any data.
+    parts, others = ((), 1) if role == "tool" and _is_data(content) else read_content(content)
+    return Message(parts, speaker or role, role, others)
+
+
+def _is_data(content: Any) -> bool:
+    items = content if isinstance(content, list) else [content]
+    return not all(
+        isinstance(item, str | None) or (isinstance(item, Mapping) and item.get("type") == "text")
+        for item in items
+    )
+
+
+def said(text: str, role: str | None = None) -> Message:
+    return Message(((Run(text),),), role, role)
+
+
+def join_runs(parts: Iterable[Iterable[Run]], speaker: str | None) -> Utterance:
+    """Return parts as one utterance, with a newline between them."""
+
+    def runs() -> Iterator[Run]:
+        for number, part in enumerate(parts):
+            yield from [Run("\n"), *part] if number else part
+
+    texts, frozen, length = [], [], 0
+    for text, literal in runs():
+        texts.append(text)
+        if literal:
+            frozen.append((length, length + len(text)))
+        length += len(text)
+    return Utterance("".join(texts), speaker, frozen=tuple(frozen))

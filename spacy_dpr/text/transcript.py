@@ -1,16 +1,19 @@
 """A conversation as the models read it: slots, clauses and each clause's role in the GCRF."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..graph import OPEN, SKIPPED
 from .chinese import fold, has_chinese
-from .conversation import Turn
+from .code import fenced_lines
+from .conversation import Range, Turn
 from .labels import CONCRETE, OVERT_PATTERN, overt_label
+from .spacing import close_up, is_spaced
+from .speech import non_speech
 
 Ints = NDArray[np.int64]
 
@@ -50,6 +53,8 @@ _JOINED = re.compile(f"[\U0001f1e6-\U0001f1ff{_JOINERS}\u200d]")
 class Transcript:
     """The folded utterances, each ended by a newline, with no speakers' names.
 
+    An utterance with spaces between all its words is read without them.
+
     A position is an index into `text`. A slot is a position where a pronoun may stand: before a
     token, or after one that whitespace or the end of its utterance follows.
     """
@@ -67,6 +72,17 @@ class Transcript:
     roles: Ints
     #: For each turn: whether it may get marks. Others are context only.
     editable: NDArray[np.bool_]
+    #: For each slot: whether it is in code, a path or other text that is not speech.
+    frozen: NDArray[np.bool_]
+
+    def freeze(self, text: str, ranges: Iterable[Range]) -> "Transcript":
+        """Freeze the slots in ranges of the original text, and after one that no word follows."""
+        edges = [(start, end + (not text[end : end + 1].strip())) for start, end in ranges]
+        if not edges:
+            return self
+        depths = np.zeros(len(self.slots) + 1, dtype=np.int64)
+        np.add.at(depths, self.offsets.searchsorted(edges), np.tile([1, -1], (len(edges), 1)))
+        return replace(self, frozen=self.frozen | (depths.cumsum()[:-1] > 0))
 
 
 def _role(words: str) -> int:
@@ -75,14 +91,28 @@ def _role(words: str) -> int:
     return SKIPPED if _INTERJECTION.fullmatch(words) else OPEN
 
 
+def _non_speech(turns: Sequence[Turn], said: Sequence[str]) -> Iterator[Range]:
+    for turn, line in zip(turns, said, strict=True):
+        for _, (start, end) in non_speech(line):
+            yield turn.start + start, turn.start + end
+    # In a Doc of lines, a code block takes several turns.
+    for first, last in fenced_lines(said):
+        yield turns[first].start, turns[last - 1].end
+
+
 def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Transcript:
     """Lay out the turns of a text, given the offsets where its tokens start or end."""
-    said = [text[turn.start : turn.end] for turn in turns]
-    written, folded = ("\n".join([*lines, ""]) for lines in (said, map(fold, said)))
+    lines = [text[turn.start : turn.end] for turn in turns]
+    closed = {index: close_up(line) for index, line in enumerate(lines) if is_spaced(line)}
+    said = [closed[index][0] if index in closed else line for index, line in enumerate(lines)]
+    written, folded = ("\n".join([*each, ""]) for each in (said, map(fold, said)))
     codes = np.frombuffer(folded.encode("utf-16-le"), dtype=np.uint16).astype(np.int64)
     sizes = np.array([len(line) + 1 for line in said], dtype=np.int64)
-    shifts = np.array([turn.start for turn in turns], dtype=np.int64) - (sizes.cumsum() - sizes)
+    firsts = sizes.cumsum() - sizes
+    shifts = np.array([turn.start for turn in turns], dtype=np.int64) - firsts
     offsets = np.arange(len(codes)) + shifts.repeat(sizes)
+    for index, (_, kept) in closed.items():
+        offsets[firsts[index] : firsts[index] + len(kept)] = np.add(kept, turns[index].start)
 
     starts_or_ends = np.zeros(len(text) + 1, dtype=bool)
     starts_or_ends[token_boundaries] = True
@@ -109,4 +139,5 @@ def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Tran
         clause_starts=np.array([start for start, _ in clauses] + [len(folded)], dtype=np.int64),
         roles=np.array([role for _, role in clauses], dtype=np.int64),
         editable=np.array(list(map(has_chinese, said)), dtype=bool),
-    )
+        frozen=np.zeros(len(slots), dtype=bool),
+    ).freeze(text, _non_speech(turns, lines))

@@ -72,6 +72,50 @@ def test_one_bad_file_stops_a_folder_before_any_output(capsys):
     assert not Path("out").exists()
 
 
+def test_a_folder_run_lists_what_it_passes_over_and_ends_with_a_summary(capsys, monkeypatch):
+    for folder in ("in/.git", "in/locked"):
+        Path(folder).mkdir()
+    Path("in/users.json").write_text('[{"id": 1}]')
+    Path("in/book.xlsx").touch()
+    iterdir = Path.iterdir
+
+    def listing(folder):
+        if folder.name == "locked":
+            raise PermissionError
+        return iterdir(folder)
+
+    monkeypatch.setattr(Path, "iterdir", listing)
+    assert main(["annotate", "in", "-o", "out"]) == 0
+    *listed, summary = capsys.readouterr().err.splitlines()
+    assert [line.removeprefix("passed over in/").partition(":")[0] for line in listed] == [
+        *(".git", "book.xlsx", "cover.png", "locked", "users.json")
+    ]
+    assert summary == (
+        "2 utterances read, 1 line passed over (no Chinese: 1), 2 pronouns inserted; "
+        "decoded as gb18030"
+    )
+    assert main(["annotate", "in", "-o", "out", "--quiet"]) == 0
+    assert capsys.readouterr().err == "passed over in/locked: unreadable\n"
+
+
+def test_no_chinese_is_a_warning(capsys):
+    Path("a.txt").write_text("Where are you?\n今どこ\n", encoding="utf-8")
+    assert main(["annotate", "a.txt"]) == 0
+    assert capsys.readouterr().err.startswith("warning: no Chinese speech was read; try --from")
+
+
+@pytest.mark.parametrize(
+    ("options", "edited"),
+    [([], [1, 2]), (["--roles", "user"], [1]), (["--roles", "System,gpt"], [0, 2])],
+)
+def test_roles_are_chosen(capsys, options, edited):
+    roles = ("system", "human", "assistant")
+    Path("a.json").write_text(json.dumps([{"role": role, "text": "到哪儿了？"} for role in roles]))
+    assert main(["annotate", "a.json", "--threshold", "0", *options]) == 0
+    messages = json.loads(capsys.readouterr().out)
+    assert [at for at, each in enumerate(messages) if each["text"] != "到哪儿了？"] == edited
+
+
 def test_ctrl_c_leaves_a_file_that_was_being_rewritten_in_place(monkeypatch):
     def interrupted(results):
         yield "half"
@@ -86,6 +130,7 @@ def test_ctrl_c_leaves_a_file_that_was_being_rewritten_in_place(monkeypatch):
     ("arguments", "cause"),
     [
         (["in"], "name an output folder"),
+        (["in/b.csv", "-o", "new/"], "new/: is a folder"),
         (["in", "-o", "in"], "must not be"),
         (["in/b.csv", "-o", "in/b.csv", "--marked"], "overwrite the input"),
         (["in/b.csv", "--labels", "俺"], "unknown label '俺'"),

@@ -135,6 +135,7 @@ def test_json_lines_keep_their_fields_and_bad_records_are_named(run, overfit, ca
     assert "record 7 at a.jsonl:1: expected a list of messages, got str" in errors
     assert "record x at a.jsonl:2: message 0: expected its text as a str" in errors
     assert "record at a.jsonl:4: not valid JSON" in errors
+    assert "400 utterances read, 0 lines passed over" in errors
     assert "6 of its records hold an error" in errors
     lines = Path("b.jsonl").read_text("utf-8").splitlines()
     assert all(new.startswith(old[:-1]) for new, old in zip(lines[6:], good, strict=True))
@@ -152,7 +153,9 @@ def test_a_folder_of_parquet_files(run, overfit, capsys):
     for name, records in (("a", RECORDS[:150]), ("b", RECORDS[150:200] + broken)):
         parquet.write_table(arrow.Table.from_pylist(records), f"in/{name}.parquet")
     assert run("in", "-o", "out.parquet") == 1
-    assert "record lost: expected a list of messages" in capsys.readouterr().err
+    errors = capsys.readouterr().err
+    assert "record lost: expected a list of messages" in errors
+    assert "400 utterances read" in errors
     assert_as_in_one_process(
         overfit, parquet.read_table("out.parquet").to_pylist()[:-1], RECORDS[:200]
     )

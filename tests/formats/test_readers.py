@@ -1,11 +1,11 @@
 """In these samples § stands where an utterance starts, and ¶ where it ends."""
 
 import pytest
+from reading_support import read, restored, summary
 
 from spacy_dpr import InputError
-from spacy_dpr.formats.detection import READERS, detect_format
-from spacy_dpr.formats.pieces import ReadOptions
-from spacy_dpr.formats.textfile import LONGEST_LINE, open_text
+from spacy_dpr.formats import json_messages
+from spacy_dpr.formats.textfile import LONGEST_LINE
 
 SRT = """1
 00:00:01,000 --> 00:00:02,000
@@ -90,22 +90,6 @@ SAMPLES = {
 }
 
 
-def read(tmp_path, name, data, encoding=None, **options):
-    (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
-    with open_text(tmp_path / name, encoding) as file:
-        return list(READERS[detect_format(file)](file, ReadOptions(**options)))
-
-
-def summary(pieces):
-    words = []
-    for piece in pieces:
-        if line := piece.utterance:
-            words.append(f"{line.speaker}:" * bool(line.speaker) + line.text.strip())
-        elif piece.separates and words[-1:] != ["|"]:
-            words.append("|")
-    return " ".join(words).strip("| ")
-
-
 @pytest.mark.parametrize("name", SAMPLES)
 @pytest.mark.parametrize(
     ("encoding", "line_end"),
@@ -116,20 +100,26 @@ def test_insertions_are_the_only_change(tmp_path, name, encoding, line_end):
     source = source.replace("\n", line_end)
     pieces = read(tmp_path, name, source.replace("§", "").replace("¶", "").encode(encoding))
     assert summary(pieces) == expected
-    restored = (
-        piece.restored([(0, "§"), (len(piece.utterance.text.rstrip()), "¶")])
-        if piece.utterance
-        else piece.raw
-        for piece in pieces
-    )
-    assert "".join(restored) == source
+    assert restored(pieces) == source
+
+
+def test_a_json_file_over_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_messages, "LARGEST_FILE", 10)
+    with pytest.raises(InputError, match="more than 10 characters; use JSON Lines"):
+        read(tmp_path, "a.json", '[{"text": "到了吗"}]')
+
+
+def test_long_runs_that_were_quadratic_are_read(tmp_path):
+    cue = "WEBVTT\n\n00:01.000 --> 00:02.000\n好" + "<v." * 100_000
+    assert summary(read(tmp_path, "a.vtt", cue)) == cue.partition("2.000\n")[2]
+    table = "text" + ",a" * 20_000 + "\n好" + ',"a\nb"' * 20_000
+    assert summary(read(tmp_path, "a.csv", table)) == "好"
 
 
 def test_escaped_json_stays_escaped(tmp_path):
     pieces = read(tmp_path, "a.json", '[{"text": "\\u8d70\\ud83d"}]')
-    assert [piece.restored([(0, "我")]) for piece in pieces if piece.utterance] == [
-        "\\u6211\\u8d70\\ud83d"
-    ]
+    restored = "".join(piece.restore([(0, "我")]) for piece in pieces)
+    assert restored == '[{"text": "\\u6211\\u8d70\\ud83d"}]'
 
 
 def test_a_csv_cell_may_hold_lines_and_columns_may_be_named(tmp_path):
@@ -152,15 +142,18 @@ def test_a_csv_cell_may_hold_lines_and_columns_may_be_named(tmp_path):
         ("到了嗎", "big5"),
         ("到了吗\n还没", "utf-16-le"),
         ("到了吗\n还没", "utf-16-be"),
+        (f"{'周末有空吗？想约你去爬山' * 5}\n" * 3, "utf-16-le"),
+        (f"{'周末有空吗？想约你去爬山' * 5}\n" * 3, "utf-16-be"),
+        ("我們走吧～沒時間了\n這裏要五€\n", "cp950"),
+        ("佢哋喺度等我們", "big5hkscs"),
+        pytest.param("a\n" * 150_000 + "到了吗", "gb18030", id="late"),
     ],
 )
 def test_encodings_without_a_mark(tmp_path, text, encoding):
     assert "".join(piece.raw for piece in read(tmp_path, "a.txt", text.encode(encoding))) == text
 
 
-def test_an_ambiguous_encoding_is_refused_until_it_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"a\.txt:1: .*Big5.*--encoding"):
-        read(tmp_path, "a.txt", "鳳梨".encode("big5"))
+def test_a_named_encoding_overrides_detection(tmp_path):
     assert summary(read(tmp_path, "a.txt", "鳳梨".encode("big5"), "big5")) == "鳳梨"
 
 
@@ -175,9 +168,15 @@ BAD = [
     ("a.ass", "[Events]\nDialogue: 0,好", ":2: expected 10 fields"),
     ("a.ass", "只是文字", r":1: no \[Events\]"),
     ("a.jsonl", '{"text": "好"}\n{"text": "好"\n', ":2: not valid JSON"),
-    ("a.jsonl", '{"text": "好"}\n{"body": "好"}\n', ":2: no message"),
+    ("a.jsonl", '{"id": "好"}\n{"body": "好"}\n', ":1: no message.*--text-column"),
+    ("a.txt", "到了吗\n还没\0到呢\n", ":2: holds a NUL"),
+    ("a.txt", "到了吗\r还没到呢\r\0".encode("gb18030"), ":3: holds a NUL"),
+    ("a.txt", "到了吗\n还没到\n走吧".encode("gb18030")[:-1] + b"\n", ":3: not UTF-8"),
+    ("a.txt", "到了吗\n还没到\n走吧".encode("utf-16")[:-1], ":3: not UTF-8"),
+    ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), ": a workbook.*CSV"),
+    ("a.csv", "who,said\nA,消息\nB,好", ":1: no column is headed"),
     ("a.json", '[\n{"text": "好"},\n{"speaker": "A"}]', ":3: message 2 has no"),
-    ("a.json", '[\n{"speaker": "A", "text": 5}]', ":2: expected a message's text"),
+    ("a.json", '[\n{"speaker": "A", "text": 5}]', ":2: expected its text as a str"),
     ("a.json", "[" * 100_000, ":1: the JSON is nested"),
     ("a.csv", "a,b\n1,好", ":1: no column is headed"),
     ("a.csv", "speaker,text\nA,好,走", ":2: expected 2 fields"),

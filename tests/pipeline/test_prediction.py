@@ -115,7 +115,7 @@ def test_make_doc_keeps_newlines_tabs_and_empty_messages():
     assert nlp(make_doc(nlp, []))._.dropped_pronouns == []
 
 
-@pytest.mark.parametrize("message", ["走吧", {"speaker": "A"}, {"text": [7]}])
+@pytest.mark.parametrize("message", [7, {"speaker": "A"}, {"text": [7]}])
 def test_make_doc_names_a_bad_message(stand_in, message):
     with pytest.raises(InputError, match="message 1: expected"):
         make_doc(stand_in, [{"text": "好"}, message])
