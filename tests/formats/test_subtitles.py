@@ -55,6 +55,7 @@ def test_a_style_that_is_no_speech_can_be_chosen(tmp_path, style):
         "Off-screen",
         "OS",
         "Edward",
+        "Ninja",
         "Shop",
         "画外音",
         "旁白",
@@ -88,6 +89,10 @@ def test_kanji_follow_the_kana_in_their_place_on_the_screen(tmp_path):
     check(tmp_path, "a.srt", srt(*map("\n".join, pairs)))
     events = [("D", text, 2 * n, "", "") for n, pair in enumerate(pairs) for text in pair]
     check(tmp_path, "a.ass", ass(*events))
+
+
+def test_one_japanese_line_leaves_its_style_chinese(tmp_path):
+    check(tmp_path, "a.ass", ass(("D", "§想回家¶"), ("D", "ただいま"), ("D", "§不知道¶")))
 
 
 @pytest.mark.parametrize(

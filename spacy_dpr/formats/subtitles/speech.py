@@ -35,7 +35,7 @@ _STYLES = {
     ),
 }
 _SPEECH_STYLE = re.compile("对[白话]|台词|旁白|独白|dialog")
-_JAPANESE_STYLE = re.compile(rf"(?:{_JAPANESE})\b|日[文语字]|(?:^|\W)日(?:$|\W)")
+_JAPANESE_STYLE = re.compile(rf"\b(?:{_JAPANESE})\b|jpn?\b|日[文语字]|(?:^|\W)日(?:$|\W)")
 _CHINESE_STYLE = re.compile(rf"\b(?:{_CHINESE})|中")
 _EFFECTS = {
     KARAOKE: re.compile(r"(?i)(?:fx|karaoke|template|code)\b"),
@@ -72,20 +72,26 @@ def _track(cue: Cue, lines: Sequence[Line], index: int) -> Hashable:
     return lines[index].style, cue.rank, index == 0, index == len(lines) - 1
 
 
+def _is_japanese(text: str) -> bool:
+    return has_kana(text) and why_not_speech(text) == JAPANESE
+
+
+def _leaning(text: str) -> int:
+    """Weigh a line as evidence of Japanese, in which few lines lack kana and none is Chinese."""
+    return 2 if _is_japanese(text) else -4 if shows_chinese(text) else -has_chinese(text)
+
+
 class SpeechFilter:
     """Says why lines are not speech. It first reads the whole file, to find the Japanese tracks."""
 
     def __init__(self, cues: Iterable[Cue], styles: Iterable[str] | None) -> None:
         self._styles = None if styles is None else {style.lstrip("*").lower() for style in styles}
-        #: For each track: its lines with kana, less twice those that are plainly Chinese.
+        #: For each track: how far its lines lean to Japanese.
         self._balance: Counter[Hashable] = Counter()
         for cue in cues:
             lines = list(lines_of(cue))
             for index, line in enumerate(lines):
-                japanese = has_kana(line.text) and why_not_speech(line.text) == JAPANESE
-                self._balance[_track(cue, lines, index)] += japanese or -2 * shows_chinese(
-                    line.text
-                )
+                self._balance[_track(cue, lines, index)] += _leaning(line.text)
 
     def reasons(self, cue: Cue, lines: Sequence[Line]) -> list[str | None]:
         """Return why each of a cue's lines is passed over, or None."""
@@ -116,7 +122,7 @@ class SpeechFilter:
             return kind
         if not text:
             return CAPTION
-        if has_kana(text) and why_not_speech(text) == JAPANESE:
+        if _is_japanese(text):
             return JAPANESE
         if not has_chinese(text):
             return NO_CHINESE
