@@ -63,14 +63,16 @@ def _sample(path: Path) -> bytes:
     """Return the first lines that are not ASCII. A subtitle file may open with many that are."""
     with open(path, "rb") as file:
         head = file.read(_BLOCK)
-        if b"\0" in head or head.startswith((codecs.BOM_LE, codecs.BOM_BE, codecs.BOM_UTF8)):
+        # UTF-16 has a NUL in every line end. Far fewer are strays, which would mislead chardet.
+        wide = 2 * head.count(b"\0") >= max(head.count(b"\n"), 1)
+        if wide or head.startswith((codecs.BOM_LE, codecs.BOM_BE, codecs.BOM_UTF8)):
             return head
         file.seek(0)
         sample = bytearray()
         while len(sample) < _BLOCK and (line := file.readline(_BLOCK)):
             # chardet's Big5 has no euro sign.
             sample += b"" if line.isascii() or _BIG5_EURO in line else line
-    return bytes(sample) or head
+    return (bytes(sample) or head).replace(b"\0", b"")
 
 
 def check_encoding(path: Path, name: str, encoding: str) -> None:

@@ -173,6 +173,7 @@ BAD = [
     ("a.txt", "到了吗\r还没到呢\r\0".encode("gb18030"), ":3: holds a NUL"),
     ("a.txt", "到了吗\n还没到\n走吧".encode("gb18030")[:-1] + b"\n", ":3: not UTF-8"),
     ("a.txt", "到了吗\n还没到\n走吧".encode("utf-16")[:-1], ":3: not UTF-8"),
+    ("a.txt", "到了吗\n\0还没到\n走吧\n".encode("gb18030"), ":2: holds a NUL ch"),
     ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), ": a workbook.*CSV"),
     ("a.csv", "who,said\nA,消息\nB,好", ":1: no column is headed"),
     ("a.json", '[\n{"text": "好"},\n{"speaker": "A"}]', ":3: message 2 has no"),
