@@ -5,7 +5,7 @@ from reading_support import read, restored, summary
 
 from spacy_dpr import InputError
 from spacy_dpr.formats import json_messages
-from spacy_dpr.formats.textfile import LONGEST_LINE
+from spacy_dpr.formats.textfile import LONGEST_LINE, open_text
 
 SRT = """1
 00:00:01,000 --> 00:00:02,000
@@ -142,8 +142,8 @@ def test_a_csv_cell_may_hold_lines_and_columns_may_be_named(tmp_path):
         ("到了嗎", "big5"),
         ("到了吗\n还没", "utf-16-le"),
         ("到了吗\n还没", "utf-16-be"),
-        (f"{'周末有空吗？想约你去爬山' * 5}\n" * 3, "utf-16-le"),
-        (f"{'周末有空吗？想约你去爬山' * 5}\n" * 3, "utf-16-be"),
+        ("周末有空吗？想约你去爬山\r\n" * 3, "utf-16-le"),
+        ("好😀\n走吧\n", "gb18030"),
         ("我們走吧～沒時間了\n這裏要五€\n", "cp950"),
         ("佢哋喺度等我們", "big5hkscs"),
         pytest.param("a\n" * 150_000 + "到了吗", "gb18030", id="late"),
@@ -151,6 +151,26 @@ def test_a_csv_cell_may_hold_lines_and_columns_may_be_named(tmp_path):
 )
 def test_encodings_without_a_mark(tmp_path, text, encoding):
     assert "".join(piece.raw for piece in read(tmp_path, "a.txt", text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unmarked_utf_16_with_hardly_any_ascii_must_be_named(tmp_path, encoding):
+    data = (f"{'周末有空吗？想约你去爬山' * 5}\n" * 3).encode(encoding)
+    with pytest.raises(InputError, match="--encoding"):
+        read(tmp_path, "a.txt", data)
+    assert summary(read(tmp_path, "a.txt", data, encoding)).startswith("周末")
+
+
+@pytest.mark.parametrize(
+    ("lines", "latin"), [(["到哪儿了", "刚下地铁", "好的"], False), (["déjà", "l’été"], True)]
+)
+def test_utf_8_that_lost_a_byte_is_refused_at_its_line(tmp_path, lines, latin):
+    data, path = "\n".join([*lines, ""]).encode(), tmp_path / "a.txt"
+    for at in (at for at, byte in enumerate(data) if byte > 127):
+        path.write_bytes(data[:at] + data[at + 1 :])
+        line = data.count(b"\n", 0, at) + 1
+        with pytest.raises(InputError, match=f":{line}: not UTF-8"), open_text(path, latin=latin):
+            pass
 
 
 def test_a_named_encoding_overrides_detection(tmp_path):
@@ -174,6 +194,8 @@ BAD = [
     ("a.txt", "到了吗\n还没到\n走吧".encode("gb18030")[:-1] + b"\n", ":3: not UTF-8"),
     ("a.txt", "到了吗\n还没到\n走吧".encode("utf-16")[:-1], ":3: not UTF-8"),
     ("a.txt", "到了吗\n\0还没到\n走吧\n".encode("gb18030"), ":2: holds a NUL ch"),
+    ("a.txt", "到了吗\n还没到\n".encode("gb18030") + bytes(90), ":3: holds a NUL ch"),
+    ("a.csv", "text,n\n到了吗,1\n还没到".encode("gb18030")[:-1] + b",2\n", ":3: not UTF-8, "),
     ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), ": a workbook.*CSV"),
     ("a.csv", "who,said\nA,消息\nB,好", ":1: no column is headed"),
     ("a.json", '[\n{"text": "好"},\n{"speaker": "A"}]', ":3: message 2 has no"),
