@@ -60,11 +60,11 @@ def _paths(
         raise InputError(f"{input_path}: is a folder, so name an output folder with -o")
     if real_path(input_path).is_relative_to(real_path(output)):
         raise InputError(f"{output}: the output folder must not be, or hold, the input folder")
-    found = list(list_files(input_path, SUFFIXES, output))
-    left_out += [f"{path}: {reason}" for path, reason in found if reason]
+    listed = list(list_files(input_path, SUFFIXES, output))
+    left_out += [f"{path}: {reason}" for path, reason in listed if reason]
     return [
         (path, output / f"{path.relative_to(input_path)}{_OUTPUT_SUFFIXES[to]}")
-        for path, reason in found
+        for path, reason in listed
         if not reason
     ]
 

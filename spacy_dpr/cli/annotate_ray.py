@@ -27,9 +27,9 @@ _IS_PARQUET = {".jsonl": False, ".ndjson": False, ".parquet": True}
 def _inputs(path: Path, output: Path, quiet: bool) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    found = list(list_files(path, _IS_PARQUET, output)) if path.is_dir() else [(path, None)]
+    listed = list(list_files(path, _IS_PARQUET, output)) if path.is_dir() else [(path, None)]
     paths = []
-    for file, reason in found:
+    for file, reason in listed:
         # Spark and Hadoop write such files beside the data.
         reason = reason or ("a side file" if file != path and file.name[0] == "_" else None)
         if reason == UNREADABLE or (reason and not quiet):

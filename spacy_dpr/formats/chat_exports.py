@@ -70,11 +70,11 @@ def find_layout(sample: Sequence[str]) -> Layout | None:
         named = [bool(match and match["name"]) for match in matches]
         if layout.below:
             named = [name and not below for name, below in zip(named, matches[1:], strict=False)]
-        found = sum(named)
+        messages = sum(named)
         opens = matches[0] or dated or _TITLE.match(lines[0])
-        enough = found >= max(layout.least, layout.share * sum(map(bool, matches)))
-        if found > most and enough and (opens or (found > 1 and 4 * found >= len(lines))):
-            best, most = layout, found
+        enough = messages >= max(layout.least, layout.share * sum(map(bool, matches)))
+        if messages > most and enough and (opens or (messages > 1 and 4 * messages >= len(lines))):
+            best, most = layout, messages
     return best
 
 
@@ -98,8 +98,8 @@ def read_export(lines: Iterable[str], layout: Layout) -> Iterator[Piece]:
         if match:
             speaker = (match["name"] or "").strip("\u200e\u202a\u202c~\u202f :") or None
             # WhatsApp on an iPhone puts a direction mark before what it wrote itself.
-            own = text.startswith("\u200e", start) or not (speaker or layout.below)
-            reason = NOTICE if own else None
+            by_app = text.startswith("\u200e", start) or not (speaker or layout.below)
+            reason = NOTICE if by_app else None
         if _RULE.fullmatch(text):
             reason = HEADER
             yield Piece(line, passed_over=HEADER, separates=text[0] != "=")

@@ -100,11 +100,11 @@ class Piece:
             self.insertions[:] = [Insertion(at - after, after, to) for at, after, to in blank]
         if not self.excerpt:
             return self.raw
-        (text, starts, ends), found, shift, escape = self.excerpt
-        first, last = (bisect_left(found, (at,)) for at in (shift, shift + len(text)))
+        (text, starts, ends), recorded, shift, escape = self.excerpt
+        first, last = (bisect_left(recorded, (at,)) for at in (shift, shift + len(text)))
         placed = (
             ((ends if after else starts)[character - shift] - self.origin, escape(form))
-            for character, after, form in found[first:last]
+            for character, after, form in recorded[first:last]
         )
         return insert(self.raw, placed)
 

@@ -7,9 +7,9 @@ from ..text.code import closes_fence, opens_fence
 from ..text.conversation import any_speaker, split_speaker
 from ..text.speech import CODE
 from .chat_exports import TIME_PREFIX, find_layout, read_export
-from .labels import chat_names, speaker_label
 from .marked import is_separator
 from .pieces import Piece, ReadOptions, utterance_piece
+from .speakers import chat_names, speaker_label
 from .textfile import TextFile
 
 #: The lines of a conversation that decide whether it is an export or pasted chat.
@@ -47,7 +47,7 @@ def _without_code(pieces: Iterable[Piece]) -> Iterator[Piece]:
         size += len(piece.raw)
         if len(held) > 1 and closes_fence(opening, text):
             yield from (
-                Piece(each.raw, passed_over=CODE if each.utterance else None) for each in held
+                Piece(line.raw, passed_over=CODE if line.utterance else None) for line in held
             )
         elif size > _LONGEST_BLOCK:
             yield from held

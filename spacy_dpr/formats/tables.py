@@ -52,7 +52,7 @@ class _Header(NamedTuple):
 def _candidates(file: TextFile, wanted: dict[str, tuple[str, ...]]) -> Iterator[_Header]:
     above: dict[str, list[str]] = {}
     for entry in islice(file.lines(), _PREAMBLE):
-        found = []
+        headers = []
         for delimiter in _DELIMITERS:
             (record,) = RecordReader(file, iter([entry]), delimiter)
             names = list(map(field_name, record.values))
@@ -65,9 +65,9 @@ def _candidates(file: TextFile, wanted: dict[str, tuple[str, ...]]) -> Iterator[
             # Under a full row of the same width, one known word is more likely data.
             is_data = len(columns) == 1 < len(before) == len(names) and all(before)
             if "text" in columns and (not is_data or len(wanted["text"]) == 1):
-                found.append(_Header(record.number, delimiter, names, columns))
-        if found:
-            yield max(found, key=lambda header: (len(header.columns), len(header.names) > 1))
+                headers.append(_Header(record.number, delimiter, names, columns))
+        if headers:
+            yield max(headers, key=lambda header: (len(header.columns), len(header.names) > 1))
 
 
 def _find_header(file: TextFile, options: ReadOptions) -> _Header:

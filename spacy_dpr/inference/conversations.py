@@ -61,8 +61,8 @@ def annotate_group(nlp: Language, group: Group) -> Annotated:
     annotated = map(annotated_turns, nlp.pipe(docs, batch_size=max(len(group), 1)))
     return [
         [
-            _as_written(each, utterances[each.turn.number].text, *read[each.turn.number])
-            for each in turns
+            _as_written(result, utterances[result.turn.number].text, *read[result.turn.number])
+            for result in turns
         ]
         for utterances, read, turns in zip(group, readings, annotated, strict=True)
     ]

@@ -124,14 +124,14 @@ def _rich_text(value: Any) -> Iterator[Run]:
 
 def _copy(message: Message, fields: Mapping[str, Any]) -> tuple[Run, ...]:
     """Return the runs of the fields in which Telegram, Slack and others repeat a message."""
-    own = [run.text for part in message.parts for run in part]
+    originals = [run.text for part in message.parts for run in part]
     for key in ("textentities", "blocks", "content", "rawmessage", "formattedbody"):
         if (value := fields.get(key)) is None:
             continue
         runs = (Run(value),) if isinstance(value, str) else tuple(_rich_text(value))
         texts = [run.text for run in runs]
-        apart = own and all(text is not own[0] for text in texts)
-        if apart and "".join(own).strip() in "".join(texts):
+        apart = originals and all(text is not originals[0] for text in texts)
+        if apart and "".join(originals).strip() in "".join(texts):
             return runs
     return ()
 
@@ -227,9 +227,9 @@ class MessageFinder:
                 yield from (None, Joined(segments, message.parts[0][0].text), None)
             else:
                 yield Found(message, _copy(message, fields))
-            own = field_name(self.keys.text.split(".")[0]) if self.keys.text else text_key(fields)
+            body = field_name(self.keys.text.split(".")[0]) if self.keys.text else text_key(fields)
             read, aside = (
-                {own or "", joined, "textentities", "blocks", *self._repeats(fields)},
+                {body or "", joined, "textentities", "blocks", *self._repeats(fields)},
                 True,
             )
         elif silent:

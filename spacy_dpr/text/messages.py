@@ -137,16 +137,16 @@ def _holds_messages(value: Any) -> bool:
 
 def text_key(fields: Mapping[str, Any]) -> str | None:
     """Return the field that holds a message's own text."""
-    found = []
+    keys = []
     for key in _present(tuple(fields), _TEXT_KEYS):
         if _holds_messages(value := fields[key]):
             continue
         if isinstance(value, Mapping):
             if text_key(fields_of(value)):
-                found.append(key)
+                keys.append(key)
         elif isinstance(value, str | list) or key in TEXT_FIELDS[:2]:
-            found.append(key)
-    return next((key for key in found if fields[key] != ""), found[0] if found else None)
+            keys.append(key)
+    return next((key for key in keys if fields[key] != ""), keys[0] if keys else None)
 
 
 def _text_of_part(part: Any) -> str | None:

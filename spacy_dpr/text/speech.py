@@ -30,8 +30,8 @@ def non_speech(text: str) -> Iterator[tuple[str, Range]]:
     if _FORMULA.match(text):
         yield "formulas", (0, len(text))
         return
-    yield from ((CODE, found) for found in code_ranges(text))
-    yield from (("paths", found) for found in path_ranges(text))
+    yield from ((CODE, span) for span in code_ranges(text))
+    yield from (("paths", span) for span in path_ranges(text))
     for line in _LINE.finditer(text):
         at = line.start()
         yield from ((JAPANESE, (at + start, at + end)) for start, end in japanese_ranges(line[0]))

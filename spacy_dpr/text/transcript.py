@@ -105,7 +105,7 @@ def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Tran
     lines = [text[turn.start : turn.end] for turn in turns]
     closed = {index: close_up(line) for index, line in enumerate(lines) if is_spaced(line)}
     said = [closed[index][0] if index in closed else line for index, line in enumerate(lines)]
-    written, folded = ("\n".join([*each, ""]) for each in (said, map(fold, said)))
+    written, folded = ("\n".join([*texts, ""]) for texts in (said, map(fold, said)))
     codes = np.frombuffer(folded.encode("utf-16-le"), dtype=np.uint16).astype(np.int64)
     sizes = np.array([len(line) + 1 for line in said], dtype=np.int64)
     firsts = sizes.cumsum() - sizes

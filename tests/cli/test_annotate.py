@@ -113,7 +113,7 @@ def test_roles_are_chosen(capsys, options, edited):
     Path("a.json").write_text(json.dumps([{"role": role, "text": "到哪儿了？"} for role in roles]))
     assert main(["annotate", "a.json", "--threshold", "0", *options]) == 0
     messages = json.loads(capsys.readouterr().out)
-    assert [at for at, each in enumerate(messages) if each["text"] != "到哪儿了？"] == edited
+    assert [at for at, entry in enumerate(messages) if entry["text"] != "到哪儿了？"] == edited
 
 
 def test_ctrl_c_leaves_a_file_that_was_being_rewritten_in_place(monkeypatch):

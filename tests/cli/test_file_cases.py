@@ -32,7 +32,7 @@ def annotate(source, output, *options):
 
 def before_and_after(source, output, options):
     assert annotate(source, output, *options) == 0
-    encoding = next((each for each in ("gb18030", "big5") if each in source.name), "utf-8")
+    encoding = next((codec for codec in ("gb18030", "big5") if codec in source.name), "utf-8")
     before = after = ""
     for file in sorted(filter(Path.is_file, source.rglob("*"))) or [source]:
         written = output / file.relative_to(source)

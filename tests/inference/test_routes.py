@@ -27,7 +27,7 @@ def test_every_route_gives_the_same_text(tmp_path, capsys):
     nlp = load_pipeline("fast", threshold=0, lookahead=0)
     doc = nlp(make_doc(nlp, MESSAGES))
     lines = doc._.restored_text.split("\n")
-    assert {each.utterance for each in doc._.dropped_pronouns} == {1, 5, 6, 7}
+    assert {pronoun.utterance for pronoun in doc._.dropped_pronouns} == {1, 5, 6, 7}
     assert "看想要" in lines[6]
     chat = LiveChat(nlp)
     assert [chat.add(message).restored_text for message in MESSAGES] == lines

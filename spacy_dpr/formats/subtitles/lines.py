@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from ...text.chinese import HAN
 from ...text.speech import BRACKETED
-from ..labels import speaker_label
 from ..pieces import Located, locate
+from ..speakers import speaker_label
 from .cues import Cue
 
 _MARKUP = re.compile(
@@ -67,9 +67,8 @@ def _shown(cue: Cue) -> tuple[Located, list[tuple[int, str, str]]]:
         markup.append((markup[-1][1] if drawing else match.start(), match.end(), meaning))
         if match["override"]:
             changes += [(match.start(), "style", name) for name in _RESET.findall(match[0])]
-            drawing = next(
-                (bool(it.strip("0")) for it in _DRAWING.findall(match[0])[::-1]), drawing
-            )
+            if scales := _DRAWING.findall(match[0]):
+                drawing = bool(scales[-1].strip("0"))
     return locate(cue.raw, 0, markup[-1][1] if drawing else len(cue.raw), markup), changes
 
 

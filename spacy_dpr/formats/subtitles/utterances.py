@@ -103,7 +103,7 @@ class _Speech:
             )
             if original and (ends_new or (original.wraps and goes_on)):
                 original = None
-            length = sum(len(each.line.text) for each in sentence)
+            length = sum(len(part.line.text) for part in sentence)
             fresh = not (original or shown.grows_into)
             if sentence and not (
                 fresh and shown.continues(sentence[-1]) and length < _LONGEST_WRAP
