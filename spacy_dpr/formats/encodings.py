@@ -17,10 +17,12 @@ _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _SEPARATORS = bytes(range(0x40))
 #: chardet's Big5 lacks it.
 _BIG5_EURO = b"\xa3\xe1"
-#: Damaged UTF-8 often decodes as GB18030, and chardet's confidence is then below this.
-_LEAST_CONFIDENCE = 0.015
-#: It nearly always decodes as Windows-1252, with as much confidence as real text has.
-_UTF8_ACCENT = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
+#: Damaged UTF-8 often decodes as these, garbled. It is known by a UTF-8 character, with a
+#: confidence below this. Confidence alone will not do: short real files have as little.
+_GARBLED = {
+    **dict.fromkeys(("gb18030", "big5hkscs"), (rb"[\xe4-\xe9][\x80-\xbf]{2}", 0.02)),
+    "cp1252": (rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]", 1.0),
+}
 _ADVICE = "mend the line, or name the encoding with --encoding"
 
 _UNDECODED = "\udfff"
@@ -81,11 +83,12 @@ def detect_encoding(path: Path, name: str, *, latin: bool) -> str:
             raise InputError(f"{name}: a workbook, not text; save it as CSV")
         # chardet also calls text binary if it has a run of NULs.
         nul = _fault(path, "latin-1", "") if kind == "application/octet-stream" else None
-        cause = f"{nul}; {_ADVICE}" if nul else " a binary file, not text"
+        cause = f"{nul}, as binary files do; {_ADVICE}" if nul else " a binary file, not text"
         raise InputError(f"{name}:{cause}")
-    garbled = _UTF8_ACCENT.search(sample) if latin else guess["confidence"] < _LEAST_CONFIDENCE
-    if encoding in legacy and garbled:
-        encoding = "utf-8"  # which fails at the damage
+    if encoding in legacy:
+        character, limit = _GARBLED[encoding]
+        if guess["confidence"] < limit and re.search(character, sample):
+            encoding = "utf-8"  # which fails at the damage
     # chardet has one name for Big5. Windows maps some of its punctuation otherwise than Hong Kong.
     if encoding == "big5hkscs" and not _fault(path, "cp950", ""):
         return "cp950"
