@@ -12,7 +12,7 @@ _NAMED = re.compile(
 )
 _PRONOUN_SAYS = re.compile("[我你他她它][们們]?.{0,2}[说說道问問喊答想叫笑]$")
 _PRONOUN = re.compile(f"[我你他她它][们們]?[^们們的妈媽爸哥姐弟妹].|{_PRONOUN_SAYS.pattern}")
-_VERB = re.compile(".[说說道问問喊答叫]$|(?:[心暗在]想|[冷苦微大]笑|了[想笑])$")
+_VERB = re.compile(".[说說道问問喊答叫]$|(?:[心暗在]想|[冷苦微大]笑|了[想笑]|的是|[记記]住|注意)$")
 _QUOTES = tuple('“"「『‘')
 #: With no other lines to go by, a longer label is taken for a clause.
 _LONGEST_LONE_NAME = 4

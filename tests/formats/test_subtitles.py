@@ -55,6 +55,7 @@ def test_a_style_that_is_no_speech_can_be_chosen(tmp_path, style):
         "Off-screen",
         "OS",
         "Edward",
+        "In-Mind",
         "Ninja",
         "Shop",
         "画外音",
@@ -74,6 +75,9 @@ def test_a_style_of_speech_is_read(tmp_path, style):
         (r"{\kf20}想回家",),
         (r"{\p1}m 0 0 l 1 1",),
         ("翻譯：想吃火鍋 校對：沒睡醒",),
+        ("翻译 想吃火锅 校对 没睡醒",),
+        ("※过年要吃年糕",),
+        ("第三话 不想回家",),
         ("注：想了解的看这里",),
         ("本字幕由想吃火锅制作",),
         ("已经搬走了", 0, "屏幕字", ""),
@@ -82,6 +86,12 @@ def test_a_style_of_speech_is_read(tmp_path, style):
 )
 def test_signs_and_effects_in_the_default_style(tmp_path, event):
     check(tmp_path, "a.ass", ass(("Default", *event)))
+
+
+def test_typeset_text_is_a_sign_unless_its_style_is_mostly_so(tmp_path):
+    tags = r"{\pos(320,50)\fs40\c&H0000FF&}"
+    check(tmp_path, "a.ass", ass(("D", f"{tags}禁止入内"), ("D", r"{\pos(640,600)}§别跑¶")))
+    check(tmp_path, "a.ass", ass(("D", f"{tags}§到了吗¶"), ("D", f"{tags}§别跑¶")))
 
 
 def test_kanji_follow_the_kana_in_their_place_on_the_screen(tmp_path):
@@ -100,6 +110,9 @@ def test_one_japanese_line_leaves_its_style_chinese(tmp_path):
     [
         "§我真的很\n<i>想回家¶</i>",
         "§到了吗？¶\n§还没¶",
+        "- §吃了吗¶  - §还没¶",
+        "-§才 -5 度¶",
+        "§想问的是：\n去不去¶",
         "§到哪儿了¶\n§到哪兒了¶",
         "- [叹气] §到哪儿了¶\n- 小明：§刚下地铁¶",
         "（看了一眼\n想了想）§走吧¶（笑）",

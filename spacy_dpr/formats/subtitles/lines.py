@@ -31,7 +31,8 @@ _CAPTION = re.compile(
 _LEAD = re.compile(r"\s*+(?P<dash>(?:[-–—－‐]++|>>)\s*+)?")
 #: Stands for a caption until the lines are cut.
 _HIDDEN = "\x1f"
-_LINE = re.compile(r"[^\n]+")
+# Two people's words may share a line, each after a dash.
+_LINE = re.compile(r"[ \u3000]*+[-－][^\n]*?\S(?=[ \u3000]++[-－](?![-－\d]))|[^\n]+")
 
 
 @dataclass

@@ -21,7 +21,7 @@ _STYLES = {
     SONG: re.compile(
         rf"\b{_LANGUAGE}(?:(?:nc)?(?:op|ed|oped)|opening|ending|insert|ins|(?:insert)?songs?|sing"
         rf"|lyrics?|lrc|kara(?:oke)?|romaji|kanji|music|bgm|ost|theme){_LANGUAGE}\b"
-        rf"|^in{_LANGUAGE}\b"
+        rf"|^in ?{_LANGUAGE}$"
         "|歌[词曲]|插入[歌曲]|插曲|主题[歌曲]|角色歌|片[头尾]|唱歌|^歌$"
     ),
     SIGN: re.compile(
@@ -48,12 +48,15 @@ _OVERRIDE = re.compile(r"\{[^{}]*+\}")
 _SYLLABLE = re.compile(r"\\[kK][fot]?\d")
 _PLACED = re.compile(r"\\(?:pos|move)\(")
 _TRANSFORMED = re.compile(r"\\(?:fr[xyz]?|fa[xy])-?[0.]*+[1-9]|\\(?:org|i?clip)\(")
-_CREDIT = re.compile(
-    "(?:[译备]?[注註]释?|ps|(?:翻译|校对|时间轴|时轴|压制|后期|片源|特效|听译|监制|总监|字幕|制作|作词|作曲"
-    "|编曲|演唱|繁化)[&/ ]?){1,3}"
+_RESTYLED = re.compile(r"\\(?:fn|fs\d|1?c&|fade?\(|an[17])")
+_JOB = (
+    "(?:翻译|校对|时间轴|时轴|压制|后期|片源|特效|听译|监制|总监|字幕|制作|作词|作曲"
+    "|编曲|演唱|繁化)"
 )
+_CREDIT = re.compile(f"(?:[译备]?[注註]释?|ps|{_JOB}[&/ ]?){{1,3}}")
 _NOTICE = re.compile(
     "本字幕由|字幕组.{0,6}(?:出品|制作|招募)|仅供.{0,6}(?:学习|交流|试看)|(?:禁止|请勿|严禁)用[于作]商业"
+    rf"|^※|^第[\d一二三四五六七八九十]{{1,4}}话(?:\s|$)|^下[集回期]预告$|^{_JOB} \S++ ++{_JOB} "
 )
 
 
@@ -72,6 +75,11 @@ def _track(cue: Cue, lines: Sequence[Line], index: int) -> Hashable:
     return lines[index].style, cue.rank, index == 0, index == len(lines) - 1
 
 
+def _is_typeset(cue: Cue) -> bool:
+    """Tell whether a cue has a place and a look of its own. Speech is at most moved aside."""
+    return bool(_PLACED.search(cue.raw) and _RESTYLED.search(cue.raw))
+
+
 def _is_japanese(text: str) -> bool:
     return has_kana(text) and why_not_speech(text) == JAPANESE
 
@@ -82,13 +90,16 @@ def _leaning(text: str) -> int:
 
 
 class SpeechFilter:
-    """Says why lines are not speech. It first reads the whole file, to find the Japanese tracks."""
+    """Says why lines are not speech. It first reads the whole file, to see what is usual in it."""
 
     def __init__(self, cues: Iterable[Cue], styles: Iterable[str] | None) -> None:
         self._styles = None if styles is None else {style.lstrip("*").lower() for style in styles}
         #: For each track: how far its lines lean to Japanese.
         self._balance: Counter[Hashable] = Counter()
+        #: For each style: how many more of its cues are typeset than are not.
+        self._typeset: Counter[str | None] = Counter()
         for cue in cues:
+            self._typeset[cue.style] += 1 if _is_typeset(cue) else -1
             lines = list(lines_of(cue))
             for index, line in enumerate(lines):
                 self._balance[_track(cue, lines, index)] += _leaning(line.text)
@@ -99,9 +110,10 @@ class SpeechFilter:
         placed, effect = _PLACED.search(tags), _kind(_EFFECTS, cue.effect)
         if effect == KARAOKE or _SYLLABLE.search(tags):
             return [KARAOKE] * len(lines)
+        stands_out = _is_typeset(cue) and self._typeset[cue.style] <= 0
         if placed and sum(len(line.text) for line in lines) == 1:
             effect = KARAOKE
-        elif placed and _TRANSFORMED.search(tags):
+        elif (placed and _TRANSFORMED.search(tags)) or stands_out:
             effect = SIGN
         elif _SIGN_ACTOR.fullmatch(_words(cue.speaker or "")):
             effect = SIGN  # some groups say so in the Name field
