@@ -11,7 +11,8 @@ _OPEN_FENCE = re.compile(
     r"(?m)^[ \t]*+(`{3,}+|~{3,}+)[^`~\n]*+\n|(?<!`)(`{3,}+)[ \t]*+[!-_a-}]*+[ \t]*+\r?\n"
 )
 _INLINE = re.compile(
-    r"(?<!`)(`{1,4}+)[^`\n](?:[^`\n]|(?!\1)`){0,1000}+\1"
+    r"(?<!`)(`{1,4}+)(?![^`\n]{0,3}´|[)）])"  # not the eye of a face, as in (`Д´)
+    r"[^`\n](?:[^`\n]|(?!\1)`){0,1000}+\1"
     r"|(?<!`)```[^`]++```"
     r"|(?<![A-Za-z0-9_.])[A-Za-z_][A-Za-z0-9_.]*+\((?:[a-z_]++=)?f?[\"'][^()\n]*+\)"  # a call
     r"|\{\s*+\\?\"[^{}]*+\}|\$\$[^$]++\$\$|\{\{[^{}]*+\}\}|\$\{[^{}]*+\}|\[CQ:[^\[\]]*+\]"
@@ -27,6 +28,7 @@ _STATEMENT = re.compile(
       | (?:return|echo|print|puts)[ ]f?["']
       | (?:SELECT|INSERT[ ]INTO|UPDATE|DELETE[ ]FROM)[ ](?=.*(?:FROM|VALUES|SET|WHERE))
       | git[ ][a-z]++[ ]-
+      | (?=[A-Za-z_][ -~]{0,200}?[=;(])[ -~]{1,200}?(?:[ ]\#[ ]|[ ;]//)  # with a comment
     ).*""",
     re.ASCII,
 )
@@ -51,6 +53,9 @@ _EXTENSION = re.compile(
 _CHINESE_NAME = re.compile(
     rf"[{HAN}](?:[\d_.()（）\[\]【】vV-]*+|[\\/][^\\/]*+)\Z|[\\/][^\\/{HAN}]*+[{HAN}]"
 )
+# So do several between the items of a list, unless what comes first leads into a path.
+_LIST = re.compile(rf"[^\\/]*[{HAN}](?<![在到至是为為进進于於开開录錄径徑夹夾])(?:/[^\\/]++)++")
+_NEW_TYPE = re.compile(r"[转轉改存换換][成为為]\.[A-Za-z\d]++[^.]*+\Z")
 _AFTER_PREPOSITION = re.compile(r"[^\\/]*[在到至是为為进進于於](?=/[^/]*+/)")
 
 
@@ -117,7 +122,9 @@ def _path_start(word: str, stem: int | None) -> int | None:
     """Return where a path starts in a run of text, given where its file extension does."""
     if root := _ROOT.search(word):
         return root.start()
-    if stem is not None and _CHINESE_NAME.search(word, 0, stem):
+    if stem is None and _LIST.fullmatch(word):
+        return None
+    if stem and _CHINESE_NAME.search(word, 0, stem) and not _NEW_TYPE.match(word, stem - 2):
         lead = _AFTER_PREPOSITION.match(word)
         return lead.end() if lead else 0
     separator = _SEPARATOR.search(word)

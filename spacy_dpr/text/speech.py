@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .chinese import has_chinese
+from .chinese import HAN, has_chinese
 from .code import code_ranges, path_ranges
 from .conversation import Range
 from .japanese import KANA, japanese_ranges
@@ -15,12 +15,18 @@ BRACKETED = r"（[^（）]*+）|\([^()]*+\)|\[[^\[\]]*+\]|【[^【】]*+】|［[
 _LINE = re.compile(r"[^\r\n]+")
 _LINE_RULES = {
     CAPTION: re.compile(rf"(?:\s*+(?:{BRACKETED}))++|\s*+\*[^*\s]++\*\s*+$"),
-    SONG: re.compile(rf"\s*+[{NOTES}].*|.*\s[{NOTES}]\s*+$"),
+    # In chat, one emoji is only a decoration.
+    SONG: re.compile(r"\s*+(?:[♪♫♬♩]|[🎵🎶](?:\s|.*[🎵🎶]\s*+$)).*|.*\s[♪♫♬♩]\s*+$"),
 }
-# = = and =。= are faces.
-_FORMULA = re.compile(r"\{?=(?![\s。.,，_^ωw口皿3-]{0,3}=)|[+@-][A-Z]{2,}\(")
+# = =, =。= and =) are faces.
+_FORMULA = re.compile(r"\{?=(?![\s。.,，_^ωw口皿3-]{0,3}=|[)>\]]|[(DP]\s)|[+@-][A-Z]{2,}\(")
+_MENTION = re.compile(
+    rf"(?<![A-Za-z0-9])@[^\s@，。？！]{{1,20}}+(?=\s)|(?<!\S):[{HAN}]{{1,8}}:(?!\S)"
+)
 #: Every rule needs one of these, and most speech has none.
-_TRIGGER = re.compile(rf"[{KANA}`/\\=<{{(\[（【［〔{NOTES}*#$\"']|\.[A-Za-z7]|~~~|>>>|git -|FROM")
+_TRIGGER = re.compile(
+    rf"[{KANA}`/\\=<{{(\[（【［〔{NOTES}*#$@\"']|:[{HAN}]++:|\.[A-Za-z7]|~~~|>>>|git -|FROM"
+)
 
 
 def non_speech(text: str) -> Iterator[tuple[str, Range]]:
@@ -32,6 +38,7 @@ def non_speech(text: str) -> Iterator[tuple[str, Range]]:
         return
     yield from ((CODE, span) for span in code_ranges(text))
     yield from (("paths", span) for span in path_ranges(text))
+    yield from (("mentions and emoji", match.span()) for match in _MENTION.finditer(text))
     for line in _LINE.finditer(text):
         at = line.start()
         yield from ((JAPANESE, (at + start, at + end)) for start, end in japanese_ranges(line[0]))
