@@ -10,20 +10,28 @@ from .pieces import Piece, utterance_piece
 HEADER = "headers"
 
 _DATE = r"\d{1,4}[-/.年] ?\d\d?[-/.月] ?\d{1,4}日?"
-_HALF = r"(?:[上下中]午|[早晚]上|凌晨|清晨|傍晚|半夜|午[前後]|[AaPp]\.?[Mm]\.?)"
+_HALF = r"(?:[上下中]午|[早晚]上|凌晨|清晨|傍晚|半夜|午[前後]|[AaPp](?:\.\s?)?[Mm]\.?)"
 _TIME = rf"(?:{_HALF}\s?)?\d\d?:\d\d(?::\d\d)?+(?:\s?{_HALF}(?![A-Za-z]))?"
 _STAMP = rf"(?:{_DATE},?\s{{0,2}}{_TIME}|{_TIME},\s{_DATE})"
-_NAME = r"(?P<name>[^\t：:“”「」]{1,60})(?:: ?|：)"
+# A notice may hold a colon too.
+_NAME = (
+    r"(?![^:：]{1,60}(?:更改|修改|變更|[创創]建|建立|添加|新增|移除)了)"
+    r"(?P<name>[^\t：:“”「」]{1,60})(?:: ?|：)"
+)
 _DAY = re.compile(
     rf"{_DATE}\s?(?:[(（].{{1,4}}[)）]|(?:星期|[周週]).|[A-Za-z]+day)?|\w{{3}}, {_DATE}"
 )
 _TITLE = re.compile(r"\[LINE\]|消息记录（|訊息記錄（|消息記錄（")
 _RULE = re.compile(r"={10,}|(?:消息|訊息)(?:分[组組]|[对對]象)[:：].*")
 _NOTICE = re.compile(
-    r".{0,40}(?:撤回了一[条條則](?:成员)?(?:消息|訊息)|已收回[消訊]息|加入了?(?:本群|群聊|群組))。?"
-    "|貼圖|圖片|照片|影片"
+    r"(?P<subject>.{0,40}?)"
+    r"(?:撤回了一[条條則](?:成员)?(?:消息|訊息)|已收回[消信訊]息|已?加入了?(?:本群|群聊|群組))。?"
 )
-_EDITED = re.compile(r"\u200e?<[^<>]{1,30}>$")
+#: Words that show a sentence, where a notice has only a name.
+_SENTENCE = re.compile("[我他她了又也都就才还還刚剛不没沒怎为為谁誰想要请請，]|已[经經]|[今昨]天")
+#: LINE on a desktop writes these with no brackets.
+_MEDIA = re.compile("[贴貼][图圖]|[图圖照影]片|视频")
+_EDITED = re.compile(r"\u200e?<[^<>]{0,20}(?:编辑|編輯|edited)[^<>]{0,5}>$| \u200e[^\u200e]{1,80}$")
 _TIME_RANGE = r"\[\d[\d:.,]*+s? *+--?> *+\d[\d:.,]*+s?\]"
 #: The time before a line of a transcript or a log.
 TIME_PREFIX = re.compile(rf" *+(?:{_TIME_RANGE}[ \t]*+|(?:{_STAMP}|\d\d:\d\d:\d\d) ++)")
@@ -53,7 +61,9 @@ _LAYOUTS = (
     Layout(re.compile(rf"{_NAME_FIRST}(?:{_STAMP}|{_TIME})[)）]?[:：]?$"), below=True, least=2),
     Layout(re.compile(rf"{_NAME_FIRST}(?:{_STAMP}|{_TIME})[)）][:：] ?"), least=2),
 )
-_LINE_DESKTOP = Layout(re.compile(rf"{_TIME} (?:(?P<name>\S++) )?"))
+_LINE_DESKTOP = Layout(
+    re.compile(rf"{_TIME} (?:(?P<name>[A-Z][a-z]++(?: [A-Z][a-z]++){{1,2}}|\S++) )?")
+)
 #: The first message is among this many lines that are not blank.
 _PREAMBLE = 10
 
@@ -79,12 +89,21 @@ def find_layout(sample: Sequence[str]) -> Layout | None:
 
 
 def _said(text: str, start: int) -> tuple[int, int]:
-    """Return a message's range, without a note of an edit or LINE's quotes around several lines."""
+    """Return a message's range, without the app's closing note or LINE's quotation marks."""
     edited = _EDITED.search(text, start + 1)
     end = edited.start() if edited else len(text)
     if text.count('"', start) % 2:
         return (start + 1, end) if text[start] == '"' else (start, end - text.endswith('"'))
     return start, end
+
+
+def _is_notice(text: str, speaker: str | None, layout: Layout) -> bool:
+    if layout is _LINE_DESKTOP and _MEDIA.fullmatch(text):
+        return True
+    if not (match := _NOTICE.fullmatch(text)):
+        return False
+    subject = match["subject"].strip()
+    return subject in (speaker or "") or subject[0] in '"“' or not _SENTENCE.search(subject)
 
 
 def read_export(lines: Iterable[str], layout: Layout) -> Iterator[Piece]:
@@ -105,7 +124,11 @@ def read_export(lines: Iterable[str], layout: Layout) -> Iterator[Piece]:
             yield Piece(line, passed_over=HEADER, separates=text[0] != "=")
         elif not text[start:].strip():
             yield Piece(line)
-        elif reason or _NOTICE.fullmatch(text, start) or (not match and _DAY.fullmatch(text)):
+        elif (
+            reason
+            or _is_notice(text[start:], speaker, layout)
+            or (not match and _DAY.fullmatch(text))
+        ):
             yield Piece(line, passed_over=reason or NOTICE)
         else:
             yield utterance_piece(line, *_said(text, start), speaker)

@@ -45,7 +45,9 @@ class _Cutter:
                 yield from self._excerpts(_offset(event.value) if self._waiting else 0)
             elif isinstance(event, Found):
                 spoken = self._spoken(event.message)
-                self._repeat(spoken, [run.text for run in event.copy])
+                strings = [run.text for run in event.copy]
+                if not self._repeat(spoken, strings):
+                    self._repeat_runs(spoken[0], strings)
                 yield from spoken
             elif isinstance(event, Joined):
                 spoken = [piece for message in event.segments for piece in self._spoken(message)]
@@ -68,8 +70,8 @@ class _Cutter:
         others = message.others or not any(piece.utterance for piece in pieces)
         return pieces + [Piece("", passed_over=NO_TEXT)] * others
 
-    def _repeat(self, pieces: Iterable[Piece], strings: Sequence[str]) -> None:
-        """Find utterances, in order, in strings that repeat them."""
+    def _repeat(self, pieces: Iterable[Piece], strings: Sequence[str]) -> bool:
+        """Find utterances, in order, in strings that repeat them. Tell whether any is there."""
         whole, done, missed, places = "".join(strings), 0, 0, []
         for piece in pieces if whole else ():
             text = piece.utterance.text if piece.utterance else ""
@@ -81,6 +83,15 @@ class _Cutter:
                 done, missed = start + len(core), 0
                 places.append((piece, text.index(core), start, done))
         self._place(places, strings)
+        return bool(places)
+
+    def _repeat_runs(self, piece: Piece, strings: Sequence[str]) -> None:
+        """Find strings in an utterance that has markup between them, as Slack's has."""
+        text, done = piece.utterance.text if piece.utterance else "", 0
+        for string in filter(None, strings):
+            if (start := text.find(string, done, done + len(string) + _GAP)) >= 0:
+                self._place([(piece, start, 0, len(string))], [string])
+                done = start + len(string)
 
     def _place(self, places: Sequence[tuple[Piece, int, int, int]], strings: Sequence[str]) -> None:
         """Make excerpts, given each piece, an offset in it, and its range in the joined strings."""

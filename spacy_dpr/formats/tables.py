@@ -6,9 +6,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..text.messages import (
+    ROLE_FIELDS,
     SPEAKER_FIELDS,
     TEXT_FIELDS,
-    TYPE_FIELDS,
     field_name,
     field_names,
     role_of,
@@ -94,7 +94,7 @@ def _find_header(file: TextFile, options: ReadOptions) -> _Header:
 def read_table(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     header, lines, conversation = _find_header(file, options), file.lines(), None
     columns, width = header.columns, len(header.names)
-    kinds = {name: at for at, name in enumerate(header.names) if name in (*TYPE_FIELDS, "role")}
+    kinds = {name: at for at, name in enumerate(header.names) if name in ROLE_FIELDS}
     yield from (Piece(line) for _, line in islice(lines, header.number))
     for record in RecordReader(file, lines, header.delimiter, width):
         values = record.values

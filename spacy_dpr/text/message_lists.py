@@ -47,7 +47,7 @@ _NEVER = re.compile(
 _DATA = re.compile(
     "annotations|citations|sources|documents|docs|chunks|references|searchresults|files|blocks"
     "|elements|.*buttons|poll|options|reactions|tags|keywords|labels|names|members"
-    "|participants|users|stop|stopsequences|enum"
+    "|participants|users|stop|stopsequences|enum|translations|edits|edithistory|versions"
 )
 _SPEAKERS = frozenset(SPEAKER_FIELDS)
 _SENTENCE = re.compile("[，。？！?!]|[了吗嗎呢吧啊]$")
@@ -131,7 +131,7 @@ def _copy(message: Message, fields: Mapping[str, Any]) -> tuple[Run, ...]:
         runs = (Run(value),) if isinstance(value, str) else tuple(_rich_text(value))
         texts = [run.text for run in runs]
         apart = originals and all(text is not originals[0] for text in texts)
-        if apart and "".join(originals).strip() in "".join(texts):
+        if apart and (key == "blocks" or "".join(originals).strip() in "".join(texts)):
             return runs
     return ()
 
@@ -170,7 +170,8 @@ class MessageFinder:
             return blank and not any(map(_LISTS.fullmatch, fields)) and not _is_exchange(fields)
         if _SPEAKERS.intersection(fields) - {"name" if key == "value" else ""}:
             return "name" not in fields or key in TEXT_FIELDS[:2] or listed or "role" in fields
-        if any(isinstance(fields[name], list) for name in filter(_LISTS.fullmatch, fields)):
+        lists = set(filter(_LISTS.fullmatch, fields)) - {"history"}
+        if any(isinstance(fields[name], list) for name in lists):
             return any(name in fields for name in _SEGMENTS)  # or else it is a title
         if _is_exchange(fields):
             return False

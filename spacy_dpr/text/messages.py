@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from .conversation import Utterance
-from .roles import is_role, role_of_type
+from .roles import is_role, role_named, role_of_type
 
 
 def field_names(spaced: str) -> tuple[str, ...]:
@@ -30,6 +30,11 @@ SPEAKER_FIELDS = field_names(
 TYPE_FIELDS = field_names(
     "type msgtype messagetype subtype typename localtype contenttype 类型 類型 消息类型 訊息類型"
 )
+#: These hold a role in place of a name, as ShareGPT's `from` does, unless an account is named too.
+_SENDERS = field_names("from sender author 发送者 發送者 发送人 發送人 发送方 傳送者 发件人")
+_ACCOUNTS = field_names("fromid senderid authorid userid")
+#: All that `role_of` reads in a table.
+ROLE_FIELDS = (*TYPE_FIELDS, "role", *_SENDERS, *_ACCOUNTS)
 _TEXT_KEYS = (*TEXT_FIELDS, "parts", "value", "mes")
 _SPEAKER_KEYS = ("speaker", "role", "senderdisplayname", "sendername", *SPEAKER_FIELDS)
 _NAME_KEYS = ("name", "nickname", "displayname", "username", "firstname", "role", "id", "userid")
@@ -117,7 +122,10 @@ def role_of(fields: Mapping[str, Any]) -> str | None:
     if isinstance(author, Mapping) and author.get("role"):
         return str(author["role"]) if fields.get("recipient", "all") == "all" else "tool"
     stated = _name(fields.get("role")) or next(filter(is_role, map(str, kinds)), None)
-    return stated and stated.lower()
+    if stated or any(key in fields for key in _ACCOUNTS):
+        return stated and stated.lower()
+    senders = (fields[key] for key in _SENDERS if isinstance(fields.get(key), str))
+    return next(filter(None, map(role_named, senders)), None)
 
 
 def _holds_messages(value: Any) -> bool:
@@ -138,7 +146,9 @@ def _holds_messages(value: Any) -> bool:
 def text_key(fields: Mapping[str, Any]) -> str | None:
     """Return the field that holds a message's own text."""
     keys = []
-    for key in _present(tuple(fields), _TEXT_KEYS):
+    # LangChain wraps a message's fields.
+    wrapped = ("data",) if isinstance(kind := fields.get("type"), str) and is_role(kind) else ()
+    for key in _present(tuple(fields), _TEXT_KEYS + wrapped):
         if _holds_messages(value := fields[key]):
             continue
         if isinstance(value, Mapping):

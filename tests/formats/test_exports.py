@@ -31,6 +31,17 @@ TEXTS = {
     "a log": ("2024-03-05 18:00:11 §到哪儿了¶\n2024-03-05 18:00:12 §刚下地铁¶\n", ""),
     "a time in speech": ("§明天 18:00¶\n§8:30 到¶\n", ""),
     "李想 once": ("李想：§到哪儿了？¶\n小明：§刚下地铁¶\n", "李想 小明"),
+    "speech that is like a notice": (
+        "1/5/23, 8:03 p. m. - System: §照片¶\n1/5/23, 8:04 p. m. - 想飞: §昨天也加入了群聊¶\n"
+        "1/5/23, 8:05 p. m. - 想飞: §想看<三体>¶\n1/5/23, 8:05 p. m. - 想飞: §<想你了>¶\n"
+        "1/5/23, 8:06 p. m. - 想飞更改了群组描述：记得带伞\n"
+        "1/5/23, 8:07 p. m. - 想飞: 想飞撤回了一条消息\n"
+        "1/5/23, 8:08 p. m. - 想飞: <省略影音内容>\n",
+        "System 想飞",
+    ),
+    "a photo's caption": ("[1/5/2023 下午8:03:03] 阿芳: §還沒¶ \u200e圖片已略去\n", "阿芳"),
+    "people called by roles": ("system\t§到了吗¶\ntool\t§还没¶\n", "system tool"),
+    "roles": ("System: 要简短\nUser: §到了吗¶\nAssistant: §到了¶\n", "User Assistant"),
     "a code block": ("A\t§试试¶\n```py\n想要\n\n```\n§~~~¶\n§到了¶\n", "A"),
 }
 
@@ -74,12 +85,26 @@ LOGS = [
     '{"role": "user", "content": [{"type": "tool_result", "content": [{"text": "查到了"}]},'
     ' {"type": "text", "text": "§到了¶"}]}',
     '{"user": "§到了吗¶", "assistant": "§到了¶"}',
+    '[{"speaker": "system", "text": "§到了吗¶"}, {"author": {"name": "tool"}, "content": "§到了¶"},'
+    ' {"from": "System", "from_id": "user1", "text": "§走吧¶"}, '
+    '{"from": "system", "value": "简短"}, {"sender": "系统", "text": "加入了"}]',
+    '{"messages": [{"type": "system", "data": {"content": "简短"}},'
+    ' {"type": "human", "data": {"content": "§到了吗¶"}}]}',
+    '{"user": "U", "text": "§看了 <@U2> *好吗*¶", "blocks": [{"elements": [{"text": "§看了 "},'
+    ' {"user_id": "U2"}, {"text": "好吗"}]}]}',
+    '{"type": "ThreadCreated", "author": {"name": "A"}, "content": "想聊的"}',
+    '{"text": "§到了吗¶", "history": ["§走吧¶"], "translations": [{"text": "到了嗎"}]}',
 ]
 
 
 @pytest.mark.parametrize("line", LOGS, ids=range(len(LOGS)))
 def test_api_logs_and_json_exports(tmp_path, line):
     check(tmp_path, "a.jsonl", f'{{"text": "§好¶"}}\n{line}\n')
+
+
+def test_a_name_in_line_may_have_two_words(tmp_path):
+    source = "2023.05.01 星期一\n20:03 Amy Li §到了¶\n20:04 Amy Li 图片\n"
+    assert summary(check(tmp_path, "a.txt", source)) == "Amy Li:到了"
 
 
 def test_a_time_is_no_speaker(tmp_path):
@@ -98,5 +123,7 @@ def test_json_keys_may_be_named(tmp_path):
 
 
 def test_tsv_cells_are_quoted_unless_they_would_swallow_rows(tmp_path):
-    source = 'speaker\ttext\tn\nA\t"§到了\n还没¶"\t1\nB\t§"走吧¶\t2\nC\t§27"¶\t3\nsystem\t简短\t4\n'
+    source = (
+        'speaker\ttext\tn\nA\t"§到了\n还没¶"\t1\nB\t§"走吧¶\t2\nC\t§27"¶\t3\nsystem\t§简短¶\t4\n'
+    )
     check(tmp_path, "a.tsv", source)

@@ -41,6 +41,12 @@ def test_every_route_gives_the_same_text(tmp_path, capsys):
     assert [record["restored_text"] for record in records] == [lines[1], *lines[5:]]
 
 
+def test_a_speaker_called_system_is_a_person():
+    nlp = load_pipeline("fast", threshold=0)
+    assert nlp(make_doc(nlp, [{"speaker": "system", "text": "到哪儿了？"}]))._.dropped_pronouns
+    assert LiveChat(nlp).add("到哪儿了？", speaker="tool").pronouns
+
+
 def test_a_record_that_holds_messages(stand_in):
     record = {"instruction": "带伞了吗", "output": "忘了", "history": [["到了吗", "到了"]]}
     for messages in (record, [record]):
