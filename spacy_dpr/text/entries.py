@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError, error_context
 from .conversation import Utterance
-from .message_lists import TOOL_FIELDS, Event, Found, Joined, MessageFinder
+from .message_lists import TOOL_FIELDS, Event, Found, Joined, MessageFinder, without_other_messages
 from .messages import Keys, fields_of, join_runs
 from .roles import why_passed_over
 
@@ -14,6 +14,7 @@ from .roles import why_passed_over
 _BODYLESS = re.compile(
     f"{TOOL_FIELDS.pattern}|type|refusal|audio|photos?|images?|videos|sticker|attachments|files?|share"
 )
+_TEXT = ("text", "content")
 
 
 class Entry(NamedTuple):
@@ -33,13 +34,20 @@ def _entries(events: Iterable[Event], roles: Collection[str] | None) -> Iterator
 
 
 def read_message(number: int, message: Any, roles: Collection[str] | None = None) -> list[Entry]:
-    """Read an item of a message list: itself, then any messages that it holds."""
+    """Read an item of a message list: itself, then any messages that it holds.
+
+    An item with a plain "text" or "content" is exactly one message, whatever else it holds, since
+    callers index their own list by `utterance`.
+    """
     with error_context(f"message {number}"):
         if not isinstance(message, str | Mapping | list | tuple):
             raise InputError(f"expected a dict or a str, got {type(message).__name__}")
         item = list(message) if isinstance(message, tuple) else message
+        plain = isinstance(item, Mapping) and any(isinstance(item.get(key), str) for key in _TEXT)
+        if isinstance(item, Mapping) and plain:
+            item = without_other_messages(item)
         if entries := list(_entries(MessageFinder(Keys()).item(item), roles)):
-            return entries
+            return entries[:1] if plain else entries
         if not isinstance(message, Mapping) or not any(
             map(_BODYLESS.fullmatch, fields_of(message))
         ):

@@ -114,6 +114,16 @@ def _is_exchange(fields: Mapping[str, Any]) -> bool:
     return prompted and (replied or "model" in fields or "instruction" in fields)
 
 
+def without_other_messages(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a message without the fields that could be read as further messages."""
+    others = {*_PROMPTS, *_REPLIES, *_SEGMENTS, "replies", "comments"}
+    return {
+        name: value
+        for name, value in record.items()
+        if not (field_name(name) in others or _LISTS.fullmatch(field_name(name)))
+    }
+
+
 def _rich_text(value: Any) -> Iterator[Run]:
     if isinstance(value, Mapping) and isinstance(value.get("text"), str):
         yield Run(value["text"])

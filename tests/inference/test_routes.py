@@ -55,3 +55,16 @@ def test_a_record_that_holds_messages(stand_in):
         LiveChat(stand_in).add(record)
     with pytest.raises(InputError, match="expected a list of messages, got str"):
         make_doc(stand_in, "到了吗")
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"replies": [{"text": "快了"}]},
+        {"history": [["在吗", "在"]]},
+        {"input": "在吗", "output": "在"},
+        {"thread": {"messages": [{"text": "快了"}]}},
+    ],
+)
+def test_a_callers_plain_message_is_one_utterance_whatever_else_it_holds(stand_in, extra):
+    assert make_doc(stand_in, [{"text": "到了吗"} | extra, {"text": "没"}]).text == "到了吗\n没"
