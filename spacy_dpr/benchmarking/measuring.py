@@ -111,7 +111,9 @@ def _breakdown(nlp: Language, task: Task) -> dict[str, float]:
         return timed("encoder", layer, batch, is_train)
 
     nlp.tokenizer = partial(timed, "tokenizer", nlp.tokenizer)
-    model.layers[model.layers.index(layer)] = Model("timed", encode, layers=[layer])
+    model.layers[model.layers.index(layer)] = Model(
+        "timed", encode, layers=[layer], attrs=layer.attrs
+    )
     network_of(head).emissions = partial(timed, "mlp", network_of(head).emissions)
     total = 1e9 * sum(_durations(partial(_read_all, nlp, task.texts), task.seconds))
     tokenizer, network = spent["tokenizer"] / total, (spent["encoder"] + spent["mlp"]) / total
