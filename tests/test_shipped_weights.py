@@ -4,11 +4,13 @@ import pytest
 import spacy
 from support import ROOT, SHARED, needs_shared, python
 
+from scripts.common.development import share_of_lines
 from scripts.common.mzprt_eval import compare
 from spacy_dpr.errors import MissingDependencyError
 from spacy_dpr.formats.labelled import read_labelled
 from spacy_dpr.pipeline import serialization
 from spacy_dpr.pipeline.loading import load_pipeline
+from spacy_dpr.text.labels import CONCRETE
 
 CHAT_TEST = ROOT / "assets/chat-test"
 
@@ -23,18 +25,32 @@ def configured(**config):
     return nlp
 
 
+def assert_found_and_wrong(scores, found):
+    assert scores.found >= found
+    assert scores.wrong <= 0.12
+
+
+def test_fast_at_its_defaults_on_chat():
+    assert_found_and_wrong(tally(configured(), CHAT_TEST), found=0.29)
+
+
+def test_fast_leaves_alone_the_lines_that_need_nothing():
+    lines = compare(configured(), read_labelled(ROOT / "assets/dev/leave-alone.txt"))
+    assert share_of_lines(lines, CONCRETE) <= 0.05
+
+
 @pytest.mark.parametrize("lookahead", [None, 0])
 def test_fast_on_chat(lookahead):
-    assert tally(configured(threshold=0.2, lookahead=lookahead), CHAT_TEST).f >= 0.51
+    assert tally(configured(threshold=0.2, lookahead=lookahead), CHAT_TEST).f >= 0.56
 
 
 def test_accurate_on_chat():
     pytest.importorskip("peft")
     try:
-        nlp = load_pipeline("accurate", threshold=0.2)
+        nlp = load_pipeline("accurate")
     except MissingDependencyError as error:
         pytest.skip(str(error))
-    assert tally(nlp, CHAT_TEST).f >= 0.55
+    assert_found_and_wrong(tally(nlp, CHAT_TEST), found=0.38)
 
 
 @pytest.mark.parametrize("weights", serialization.SHIPPED)
@@ -68,5 +84,6 @@ def test_the_runtimes_agree():
 
 @needs_shared
 def test_fast_weights_keep_their_accuracy_on_human_labels():
-    last_line = python(SHARED / "tools/score_gold.py", cwd=ROOT).splitlines()[-1]
-    assert float(last_line.removeprefix("mean F ")) >= 32
+    scorer = SHARED / "tools/score_gold.py"
+    last_line = python(scorer, "--config", '{"threshold": 0.2}', cwd=ROOT).splitlines()[-1]
+    assert float(last_line.removeprefix("mean F ")) >= 33

@@ -18,7 +18,8 @@ from spacy_dpr.training.threshold import THRESHOLDS, best_cutoffs, best_threshol
 #: Mean F is measured at this threshold, with no limit on certainty.
 F_THRESHOLD = 0.2
 #: The limits on the development sets leave a margin below the 12% and 5% meant for unseen text.
-_MAX_WRONG = 0.11
+#: Wrong has a standard error of about 1.4 points there.
+_MAX_WRONG = 0.1
 _MAX_CHANGED = 0.04
 
 

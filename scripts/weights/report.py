@@ -105,14 +105,17 @@ def _plot(curves: dict[str, tuple[Comparison, _Cutoffs]], path: Path) -> None:
 
     figure = Figure(figsize=(7, 4.8), layout="constrained")
     axes = figure.subplots(subplot_kw={"xlabel": "Wrong (%)", "ylabel": "Found (%)"})
-    for name, (comparison, (threshold, default)) in curves.items():
-        tallies = {value: comparison.above(threshold, value).tally() for value in CERTAINTIES}
+    for name, (comparison, cutoffs) in curves.items():
+        tallies = {value: comparison.above(F_THRESHOLD, value).tally() for value in CERTAINTIES}
         points = {value: (100 * tally.wrong, 100 * tally.found) for value, tally in tallies.items()}
         style = "-" if "human" in name else "--"
         (line,) = axes.plot(*zip(*points.values(), strict=True), style, label=name)
-        axes.plot(*points[default], "o", color=line.get_color())
+        default = comparison.above(*cutoffs).tally()
+        axes.plot(100 * default.wrong, 100 * default.found, "o", color=line.get_color())
     axes.set(
-        xlim=(0, None), ylim=(0, None), title="As certainty falls to 0. Dots are the defaults."
+        xlim=(0, None),
+        ylim=(0, None),
+        title=f"As certainty falls to 0, at threshold {F_THRESHOLD}. Dots are the defaults.",
     )
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
