@@ -13,7 +13,7 @@ from ..nn.onnx.twins import twin_of
 from ..text.chinese import fold
 from ..text.windows import Windowing
 from .batching import Batch
-from .hub import hub_errors
+from .hub import pretrained_folder
 from .spec import EncoderSpec, spec_of
 from .torch_layer import Backprop, device_of, network_of, set_network, torch_forward, torch_layer
 
@@ -109,6 +109,6 @@ def _load_bert(name: str) -> tuple[Any, dict[str, int]]:
     require_extra("accurate", "spacy_transformers")
     from spacy_transformers.layers.transformer_model import huggingface_from_pretrained
 
-    with hub_errors(name, 'weights="fast" needs no download.'):
-        loaded = huggingface_from_pretrained(name, {}, {})
+    with pretrained_folder(name, 'weights="fast" needs no download.') as folder:
+        loaded = huggingface_from_pretrained(folder, {}, {})
     return loaded.transformer, loaded.tokenizer.get_vocab()

@@ -6,7 +6,7 @@ import spacy
 import torch
 from spacy.tokens import Doc
 
-from ..architectures.hub import hub_errors
+from ..architectures.hub import pretrained_folder
 from ..errors import require_extra
 from ..text.labels import LABELS
 
@@ -23,10 +23,10 @@ class BertTagger:
         require_extra("accurate", "transformers")
         from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-        with hub_errors(name):
-            self._tokenizer = AutoTokenizer.from_pretrained(name)
+        with pretrained_folder(name) as folder:
+            self._tokenizer = AutoTokenizer.from_pretrained(folder)
             model = AutoModelForTokenClassification.from_pretrained(
-                name, num_labels=len(LABELS) + 1
+                folder, num_labels=len(LABELS) + 1
             )
         self._model, self._device = model.to(device).eval(), device
         self.make_doc = spacy.blank("zh").make_doc

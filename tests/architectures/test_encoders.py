@@ -168,8 +168,8 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
         nlp("走吧")
 
 
-def test_an_unreachable_base_model_says_what_to_do(tmp_path):
+def test_a_folder_with_no_base_model_gives_the_cause(tmp_path):
     pytest.importorskip("peft")
     nlp = new_pipeline({"@architectures": "spacy_dpr.BertEncoder.v1", "name": str(tmp_path)})
-    with pytest.raises(RuntimeError, match=r"cannot load the base model.*HF_HOME"):
+    with pytest.raises(RuntimeError, match=r"cannot load the base model.*\(ValueError"):
         fit(nlp, marked_examples(nlp))
