@@ -9,6 +9,8 @@ vars:
   dev: ""
   # Partial gold to mix in, from `spacy-dpr delete-pronouns` or `project-pronouns`.
   extra: ""
+  # The share of each batch that is our own general text. Empty leaves the config's own.
+  general_share: ""
   config: "configs/finetune.cfg"
   # What configs/finetune.cfg starts from: "fast" (the default), "accurate" or a pipeline's folder.
   source: ""
@@ -53,17 +55,18 @@ commands:
       - "python -m spacy_dpr.cli.steps split '${vars.data}' corpus '--dev=${vars.dev}'"
 
   - name: train
-    help: "Convert, train and tune the defaults. The pipeline is training/model-best"
+    help: "Convert, train, tune the defaults and report the gain. The pipeline is training/model-best"
     script:
       - "python -m spacy_dpr.cli.steps split '${vars.data}' corpus '--dev=${vars.dev}'"
       - >-
         python -m spacy_dpr.cli.steps train '${vars.config}' corpus training
         --gpu-id=${vars.gpu_id} --set training.max_steps=${vars.max_steps}
-        --set 'paths.extra=${vars.extra}'
+        --set 'paths.extra=${vars.extra}' --set corpora.train.general_share=${vars.general_share}
         --set 'initialize.components.dropped_pronouns.source=${vars.source}'
       - >-
         python -m spacy_dpr.cli.steps tune training/model-best corpus/dev.spacy
         --max-wrong=${vars.max_wrong} --gpu-id=${vars.gpu_id}
+      - "python -m spacy_dpr.cli.steps report training/model-best corpus/dev.spacy --gpu-id=${vars.gpu_id}"
 
   - name: evaluate
     help: "Score the trained pipeline on the held-out data"

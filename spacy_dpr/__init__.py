@@ -4,6 +4,7 @@ from . import _compat, factories  # noqa: F401  (old module paths, and the spaCy
 from .errors import InputError
 from .formats.html import render
 from .inference.live import LiveChat, LiveMessage
+from .inference.messages import restore_messages
 from .pipeline.docs import make_doc
 from .pipeline.extensions import DroppedPronoun
 from .text.restoration import Restoration
@@ -16,4 +17,5 @@ __all__ = [
     "Restoration",
     "make_doc",
     "render",
+    "restore_messages",
 ]

@@ -31,6 +31,7 @@ from .pipeline.dropped_pronouns import DroppedPronouns
         "certainty": None,
         "lookahead": None,
         "runtime": RUNTIMES[0],
+        "spans_key": None,
         "scorer": {"@scorers": "spacy_dpr.scorer.v1"},
     },
     default_score_weights={
@@ -40,8 +41,9 @@ from .pipeline.dropped_pronouns import DroppedPronouns
         "dpr_found": 0.0,
         "dpr_wrong": 0.0,
         "dpr_weighted_f": 0.0,
-        "dpr_weighted_p": 0.0,
-        "dpr_weighted_r": 0.0,
+        # The training table would cut these two to the same heading as the one above.
+        "dpr_weighted_p": None,
+        "dpr_weighted_r": None,
         "dpr_place_f": 0.0,
         "dpr_per_type": None,
     },
@@ -55,6 +57,7 @@ def make_dropped_pronouns(
     certainty: float | None,
     lookahead: int | None,
     runtime: str,
+    spans_key: str | None,
     scorer: Callable[..., dict[str, Any]] | None,
 ) -> DroppedPronouns:
     return DroppedPronouns(
@@ -66,6 +69,7 @@ def make_dropped_pronouns(
         certainty=certainty,
         lookahead=lookahead,
         runtime=runtime,
+        spans_key=spans_key,
         scorer=scorer,
     )
 

@@ -7,7 +7,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob(
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/api.md", "docs/paper.md", "docs/crosslingual.md"]
+    "page", ["README.md", "docs/api.md", "docs/serving.md", "docs/paper.md", "docs/crosslingual.md"]
 )
 def test_python_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)

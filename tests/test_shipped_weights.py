@@ -76,6 +76,7 @@ def test_the_runtimes_agree():
     assert onnx == pytest.approx(exact, abs=1e-4)
     shared = exact.keys() & int8.keys()
     assert len(shared) > 50
+    assert len(shared) >= 0.93 * len(exact.keys() | int8.keys())
     # Only a pronoun near the threshold, or one with a close rival nearby, may come or go.
     clear = {key for side in (exact, int8) for key, score in side.items() if score > 0.7}
     assert clear <= shared

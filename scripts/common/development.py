@@ -8,12 +8,12 @@ from statistics import mean
 from spacy.language import Language
 
 from scripts.common.mzprt_eval import compare, read_split
+from spacy_dpr.cli.common import note
 from spacy_dpr.formats.labelled import read_labelled
-from spacy_dpr.inference.conversations import predict
 from spacy_dpr.pipeline.loading import component_of
 from spacy_dpr.pipeline.scoring import Comparison
 from spacy_dpr.text.labels import CONCRETE
-from spacy_dpr.training.threshold import THRESHOLDS, best_cutoffs, best_threshold
+from spacy_dpr.training.threshold import THRESHOLDS, best_cutoffs, best_threshold, compare_at_lowest
 
 #: Mean F is measured at this threshold, with no limit on certainty.
 F_THRESHOLD = 0.2
@@ -45,11 +45,8 @@ class Development:
     def of(cls, nlp: Language, public: Path, folder: Path) -> "Development":
         with component_of(nlp).using(threshold=THRESHOLDS[0], certainty=0.0):
             human = {name: compare(nlp, gold) for name, gold in read_split(public, "dev").items()}
-            written = {}
-            for path in sorted(folder.glob("*.txt")):
-                gold = read_labelled(path)
-                written[path.stem] = Comparison.of(gold, predict(nlp, gold))
-        return cls(human, written)
+        paths = sorted(folder.glob("*.txt"))
+        return cls(human, {it.stem: compare_at_lowest(nlp, read_labelled(it)) for it in paths})
 
     @property
     def mean_f(self) -> float:
@@ -75,4 +72,8 @@ class Development:
             threshold, certainty = best_cutoffs(human, THRESHOLDS[start:], _MAX_WRONG)
             if self.changed(threshold or 0.0, certainty) <= _MAX_CHANGED:
                 break
+        else:
+            note("warning: no setting leaves enough of the lines that need nothing alone")
+        if human.above(threshold or 0.0, certainty).tally().wrong > _MAX_WRONG:
+            note(f"warning: no setting keeps wrong within {_MAX_WRONG:.0%}")
         return threshold or 0.0, certainty

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def script_parser(function: Callable[..., None]) -> ArgumentParser:
-    """Return a parser whose arguments `dispatch` passes to the function by name."""
+    """Return a parser whose arguments `dispatch_step` passes to the function by name."""
     parser = ArgumentParser(function.__name__, description=function.__doc__, allow_abbrev=False)
     parser.set_defaults(function=function)
     return parser

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from scripts.common.running import add_paths, script_parser
-from spacy_dpr.cli.common import dispatch
+from spacy_dpr.cli.common import dispatch_step
 from spacy_dpr.cli.crosslingual import save
 from spacy_dpr.crosslingual.building import build_task
 from spacy_dpr.crosslingual.pairs import PAIRS, Pair, pair_named
@@ -139,7 +139,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(crosslingual_data)
     add_paths(parser, "public", "corpus")
     parser.add_argument("--pairs", type=str.split, required=True)
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import srsly
 from scripts.common.running import add_paths, script_parser
 from scripts.common.runs import FINISHED
 from scripts.crosslingual.systems import VARIANTS
-from spacy_dpr.cli.common import add_gpu_option, dispatch, markdown_table, write_output
+from spacy_dpr.cli.common import add_gpu_option, dispatch_step, markdown_table, write_output
 from spacy_dpr.crosslingual.component import translation_component_of
 from spacy_dpr.crosslingual.docs import read_documents, write_documents
 from spacy_dpr.crosslingual.pairs import NAME, PAIRS, Pair
@@ -65,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(crosslingual_evaluate)
     add_paths(parser, "corpus", "trained", "output")
     add_gpu_option(parser)
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

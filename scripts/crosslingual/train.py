@@ -6,7 +6,7 @@ from pathlib import Path
 from scripts.common.running import add_max_steps, add_paths, script_parser
 from scripts.common.runs import train_unless_finished
 from scripts.crosslingual.systems import configure
-from spacy_dpr.cli.common import add_gpu_option, dispatch
+from spacy_dpr.cli.common import add_gpu_option, dispatch_step
 from spacy_dpr.crosslingual.pairs import pair_named
 from spacy_dpr.errors import InputError
 
@@ -27,7 +27,7 @@ def crosslingual_train(
         for system in systems
     }
     for folder, config in runs.items():
-        for path in map(Path, config["paths"].values()):
+        for path in (Path(config["paths"][split]) for split in ("train", "dev")):
             if not path.is_file():
                 raise InputError(f"{path}: no such file; run `spacy project run crosslingual-data`")
         if max_steps:
@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--systems", type=str.split, required=True)
     add_max_steps(parser)
     add_gpu_option(parser)
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scripts.common.label_tables import join_labels
 from scripts.common.running import add_paths, script_parser
-from spacy_dpr.cli.common import dispatch, save, save_split
+from spacy_dpr.cli.common import dispatch_step, save, save_split
 from spacy_dpr.formats.labelled import read_labelled
 from spacy_dpr.text.conversation import Conversation
 from spacy_dpr.training.split import DEV_SHARE, hold_out, split_hash
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(assemble)
     add_paths(parser, "original", "labels", "public", "output")
     parser.add_argument("--subsets", type=int, nargs="*", default=[])
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scripts.common.public_corpora import read_public, unlabelled
 from scripts.common.running import add_paths, script_parser
-from spacy_dpr.cli.common import dispatch, write_output
+from spacy_dpr.cli.common import dispatch_step, write_output
 from spacy_dpr.text.conversation import Conversation, flatten
 from spacy_dpr.training.split import split_hash
 
@@ -30,7 +30,7 @@ def benchmark_text(public: Path, output: Path) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(benchmark_text)
     add_paths(parser, "public", "output")
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

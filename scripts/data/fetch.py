@@ -12,7 +12,7 @@ from urllib.parse import quote
 from urllib.request import urlopen
 
 from scripts.common.running import add_paths, script_parser
-from spacy_dpr.cli.common import dispatch, note, optional_path
+from spacy_dpr.cli.common import dispatch_step, note, optional_path
 from spacy_dpr.errors import InputError
 from spacy_dpr.formats.atomic import write_bytes
 from spacy_dpr.formats.textfile import read_text
@@ -111,7 +111,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(fetch_public)
     add_paths(parser, "manifest", "output")
     parser.add_argument("--mirror", type=optional_path)
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scripts.common.mzprt_eval import read_split
 from scripts.common.running import add_paths, script_parser
-from spacy_dpr.cli.common import dispatch, save_split
+from spacy_dpr.cli.common import dispatch_step, save_split
 from spacy_dpr.formats.corpora.tokens import make_utterance
 from spacy_dpr.text.labels import CONCRETE
 from spacy_dpr.training.split import hold_out
@@ -29,7 +29,7 @@ def research_data(public: Path, output: Path) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(research_data)
     add_paths(parser, "public", "output")
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

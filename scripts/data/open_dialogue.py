@@ -6,7 +6,7 @@ from pathlib import Path
 from scripts.common.label_tables import read_label_table
 from scripts.common.public_corpora import CORPORA, read_public, unlabelled
 from scripts.common.running import add_paths, script_parser
-from spacy_dpr.cli.common import dispatch, save
+from spacy_dpr.cli.common import dispatch_step, save
 from spacy_dpr.training.projection import project_conversations
 
 
@@ -27,7 +27,7 @@ def open_dialogue(labels: Path, public: Path, output: Path) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(open_dialogue)
     add_paths(parser, "labels", "public", "output")
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from scripts.common.running import add_paths, script_parser
-from spacy_dpr.cli.common import dispatch, save
+from spacy_dpr.cli.common import dispatch_step, save
 from spacy_dpr.formats.labelled import read_labelled
 from spacy_dpr.training.split import split_hash
 
@@ -28,7 +28,7 @@ def paper_data(corpus: Path, output: Path) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(paper_data)
     add_paths(parser, "corpus", "output")
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

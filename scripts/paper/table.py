@@ -11,7 +11,7 @@ from scripts.common.runs import FINISHED
 from scripts.paper.systems import SYSTEMS, seen_by
 from spacy_dpr.cli.common import (
     add_gpu_option,
-    dispatch,
+    dispatch_step,
     markdown_table,
     note,
     write_output,
@@ -85,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(paper_table)
     add_paths(parser, "corpus", "trained", "output")
     add_gpu_option(parser)
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from spacy.util import load_config
 from scripts.common.running import add_max_steps, add_paths, script_parser
 from scripts.common.runs import train_unless_finished
 from scripts.paper.systems import SYSTEMS, seen_by
-from spacy_dpr.cli.common import add_gpu_option, dispatch
+from spacy_dpr.cli.common import add_gpu_option, dispatch_step
 from spacy_dpr.errors import require_extra
 from spacy_dpr.formats.labelled import write_labelled
 
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add_paths(parser, "base_config", "corpus", "output")
     add_max_steps(parser)
     add_gpu_option(parser)
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

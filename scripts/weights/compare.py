@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scripts.common.development import F_THRESHOLD, Development, pooled
 from scripts.common.running import add_paths, script_parser
-from spacy_dpr.cli.common import dispatch, markdown_table, write_output
+from spacy_dpr.cli.common import dispatch_step, markdown_table, write_output
 from spacy_dpr.pipeline.loading import load_pipeline
 
 
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(compare_pipelines)
     add_paths(parser, "public", "dev")
     parser.add_argument("pipelines", nargs="+")
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

@@ -17,19 +17,13 @@ from tqdm import tqdm
 from scripts.common.running import add_max_steps, script_parser
 from scripts.common.runs import load_tensors, save_tensors
 from scripts.weights.muon import Muon
-from scripts.weights.teach import (
-    FEATURES,
-    TeacherOutput,
-    by_character,
-    read_teacher_outputs,
-    shards_in,
-)
+from scripts.weights.teach import FEATURES, TeacherOutput, read_teacher_outputs, shards_in
 from spacy_dpr.architectures.batching import Batch, DocWindow, group_by_length
 from spacy_dpr.architectures.model import head_of
 from spacy_dpr.architectures.plan import InferencePlan
 from spacy_dpr.architectures.spec import spec_of
 from spacy_dpr.architectures.torch_layer import device_of, has_native_bfloat16, network_of
-from spacy_dpr.cli.common import add_training_arguments, dispatch, note
+from spacy_dpr.cli.common import add_training_arguments, dispatch_step, note
 from spacy_dpr.errors import InputError
 from spacy_dpr.formats.labelled import read_labelled
 from spacy_dpr.inference.conversations import predict
@@ -38,6 +32,7 @@ from spacy_dpr.pipeline.gold import Gold, allowed_labels
 from spacy_dpr.pipeline.loading import component_of, load_pipeline, use_gpu
 from spacy_dpr.pipeline.scoring import Comparison
 from spacy_dpr.text.conversation import Conversation, flatten
+from spacy_dpr.text.transcript import by_character
 from spacy_dpr.training.augmentation import Augmentation
 from spacy_dpr.training.checkpoint import Checkpoint, fingerprint
 from spacy_dpr.training.reader import EXCERPT_SIZE, endless_excerpts
@@ -289,7 +284,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--teacher-outputs", type=Path, required=True)
     parser.add_argument("--learn-rate", type=float, default=DistillationConfig.learn_rate)
     add_max_steps(parser)
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from thinc.api import Model
 from scripts.common.development import Development
 from scripts.common.running import add_paths, script_parser
 from spacy_dpr.architectures.torch_layer import network_of
-from spacy_dpr.cli.common import dispatch, note
+from spacy_dpr.cli.common import dispatch_step, note
 from spacy_dpr.formats.atomic import write_bytes
 from spacy_dpr.pipeline.loading import component_of, load_pipeline
 from spacy_dpr.pipeline.serialization import model_config
@@ -44,7 +44,7 @@ def export(pipeline: Path, public: Path, dev: Path, output: Path) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(export)
     add_paths(parser, "pipeline", "public", "dev", "output")
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

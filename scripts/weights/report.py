@@ -11,7 +11,7 @@ from scripts.common.bootstrap import interval
 from scripts.common.development import F_THRESHOLD, Development, pooled
 from scripts.common.mzprt_eval import compare, concrete, read_split
 from scripts.common.running import add_paths, script_parser
-from spacy_dpr.cli.common import dispatch, markdown_table, write_output
+from spacy_dpr.cli.common import dispatch_step, markdown_table, write_output
 from spacy_dpr.errors import require_extra
 from spacy_dpr.formats.atomic import atomic_path
 from spacy_dpr.formats.labelled import read_labelled
@@ -147,7 +147,7 @@ def report(public: Path, dev: Path, chat: Path, output: Path) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser(report)
     add_paths(parser, "public", "dev", "chat", "output")
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

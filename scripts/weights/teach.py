@@ -16,13 +16,13 @@ from tqdm import tqdm
 from scripts.common.running import add_paths, optional_number, script_parser
 from scripts.common.runs import load_tensors, save_tensors
 from spacy_dpr.architectures.torch_layer import device_of, network_of
-from spacy_dpr.cli.common import add_gpu_option, dispatch
+from spacy_dpr.cli.common import add_gpu_option, dispatch_step
 from spacy_dpr.errors import InputError
 from spacy_dpr.formats.labelled import read_labelled
 from spacy_dpr.pipeline.dropped_pronouns import DroppedPronouns
 from spacy_dpr.pipeline.loading import component_of, load_pipeline, use_gpu
-from spacy_dpr.text.conversation import Conversation, Mark, find_turns, flatten
-from spacy_dpr.text.transcript import Transcript, transcribe
+from spacy_dpr.text.conversation import Conversation, Mark, flatten
+from spacy_dpr.text.transcript import Transcript, by_character
 from spacy_dpr.training.augmentation import Augmentation
 from spacy_dpr.training.checkpoint import Checkpoint, fingerprint
 from spacy_dpr.training.reader import EXCERPT_SIZE, excerpts
@@ -40,10 +40,6 @@ class TeacherOutput(NamedTuple):
     emissions: Tensor
     #: [slots, FEATURES]
     features: Tensor
-
-
-def by_character(text: str) -> Transcript:
-    return transcribe(text, list(find_turns(text)), np.arange(len(text) + 1))
 
 
 @torch.no_grad()
@@ -162,7 +158,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--text", type=Path, nargs="+", required=True)
     parser.add_argument("--characters", type=optional_number, help="read only this many")
     add_gpu_option(parser)
-    return dispatch(parser, argv)
+    return dispatch_step(parser, argv)
 
 
 if __name__ == "__main__":

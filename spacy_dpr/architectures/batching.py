@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -111,10 +111,8 @@ class Batch:
         kinds = 2 * changes.ravel()[slots] + (codes.ravel()[slots] <= ord(" "))
         return torch.as_tensor(kinds, device=device)
 
-    def forest(
-        self, device: torch.device, *, labels: Sequence[str], chains: str, refine: bool
-    ) -> Forest:
-        """Return the GCRF's graphs. Label 0 is "no pronoun", and `labels` follow it."""
+    def clauses(self, *, labels: Sequence[str], chains: str, refine: bool) -> dict[str, Any]:
+        """Return the arguments of `Forest.build`. Label 0 is "no pronoun"; `labels` follow it."""
         lengths, roles, turns = [], [], []
         for item, positions in zip(self.items, self.positions, strict=True):
             transcript = item.transcript
@@ -133,13 +131,16 @@ class Batch:
         else:
             ids = [labels.index(overt) + 1 if overt in labels else OPEN for overt in CONCRETE]
             role = np.where(role >= 0, np.array(ids)[role], role)
-        return Forest.build(
-            lengths=length,
-            roles=role,
-            clause_counts=counts,
-            causal_turns=np.concatenate(turns) if self.causal and chains == "both" else None,
-            device=device,
-        )
+        return {
+            "lengths": length,
+            "roles": role,
+            "clause_counts": counts,
+            "causal_turns": np.concatenate(turns) if self.causal and chains == "both" else None,
+        }
+
+    def forest(self, device: torch.device, **graph: Any) -> Forest:
+        """Return the GCRF's graphs, given the arguments of `clauses`."""
+        return Forest.build(**self.clauses(**graph), device=device)
 
 
 def _renumber_speakers(speakers: Ints) -> tuple[Ints, Ints]:

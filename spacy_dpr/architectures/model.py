@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
+from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, torch2xp, xp2torch
 
 from ..nn.head import Head
+from ..text.transcript import by_character
 from .batching import CHAINS, Batch
+from .plan import InferencePlan
 from .spec import LayerSpec, is_encoder, spec_of
 from .tok2vec import adapt_tok2vec
 from .torch_layer import Backprop, device_of, network_of, set_network, torch_forward, torch_layer
@@ -49,7 +52,9 @@ def build_model(
     """
     if chains not in CHAINS:
         raise ValueError(f"expected chains to be one of {', '.join(CHAINS)}, got {chains!r}")
+    refs: dict[str, Model | None] = {}
     if not is_encoder(encoder):
+        refs["tok2vec"] = encoder  # where spaCy's tools look for a listener
         encoder = adapt_tok2vec(encoder)
     head = torch_layer("gcrf_head", _head_forward, build=Head, spec=LayerSpec())
     return Model(
@@ -57,7 +62,7 @@ def build_model(
         _forward,
         init=_init,
         layers=[encoder, head],
-        refs={"encoder": encoder, "head": head},
+        refs={**refs, "encoder": encoder, "head": head},
         attrs={"shape": _HeadConfig(hidden, chains, refine, float(naming))},
     )
 
@@ -71,7 +76,22 @@ def _init(model: Model, X: ModelInput, Y: None = None) -> None:
     set_network(head, Head(width=width, hidden=hidden, n_labels=len(X.labels) + 1))
 
 
-def _forward(model: Model, request: ModelInput, is_train: bool) -> tuple[Any, Backprop]:
+def _emissions(model: Model, docs: Sequence[Doc]) -> np.ndarray:
+    """Return [slots, 1 + labels] for bare Docs, which `spacy debug model` passes."""
+    encoder, head = model.layers
+    plan, device = InferencePlan.of(model), device_of(head)
+    transcripts = {index: by_character(doc.text) for index, doc in enumerate(docs)}
+    batch = Batch(docs, plan.windows(transcripts))
+    vectors = xp2torch(encoder.predict(batch), device=device)
+    emissions = network_of(head).eval().emissions(vectors, batch.slot_kinds(device))
+    return np.concatenate([rows for _, _, rows in batch.outputs(emissions.numpy(force=True))])
+
+
+def _forward(
+    model: Model, request: ModelInput | Sequence[Doc], is_train: bool
+) -> tuple[Any, Backprop]:
+    if not isinstance(request, ModelInput):
+        return _emissions(model, request), lambda gradient: None
     encoder, head = model.layers
     vectors, backprop_encoder = encoder(request.batch, is_train)
     if spec_of(encoder).is_listener and not vectors.any():
@@ -101,7 +121,12 @@ def _head_forward(
         naming=shape.naming,
         best_path=request.best_path,
     )
-    return output, lambda gradient: torch2xp(backward(gradient).args[0])
+
+    def backprop(gradient: Any) -> Any:
+        backward(gradient)
+        return torch2xp(cast(torch.Tensor, tensor.grad))
+
+    return output, backprop
 
 
 def add_output(model: Model) -> None:

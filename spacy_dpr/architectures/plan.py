@@ -67,10 +67,12 @@ class InferencePlan:
         return [window for window in windows if window.has_slots]
 
     def batches(
-        self, docs: Sequence[Doc], transcripts: Mapping[int, Transcript], *, origin: int = 0
+        self, docs: Sequence[Doc], transcripts: Mapping[int, Transcript]
     ) -> Iterator[Batch]:
         """Yield batches of bounded size that cover the transcripts."""
-        windows = self.windows(transcripts, origin=origin)
+        return self.grouped(docs, self.windows(transcripts))
+
+    def grouped(self, docs: Sequence[Doc], windows: list[DocWindow]) -> Iterator[Batch]:
         groups = (
             [windows]
             if self.budget is None

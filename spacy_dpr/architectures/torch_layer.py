@@ -1,12 +1,13 @@
 """Wrapping a torch network as a Thinc layer that is built late and saved with its shape."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from io import BytesIO
 from typing import Any
 
 import torch
-from thinc.api import ArgsKwargs, Model, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
+from thinc.api import Model, Ops, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
 
 from ..nn.base import Network
 from .spec import LayerSpec
@@ -39,9 +40,32 @@ def _from_bytes(
     return network.to(device)
 
 
+class _NetworkShim(PyTorchShim):
+    @contextmanager
+    def use_params(self, params: dict[Any, Any]) -> Iterator[None]:
+        """Swap in the optimizer's averages. Thinc's own looks for keys that it never writes."""
+        named = self._model.named_parameters() if self._model is not None else ()
+        chosen = {
+            value: params[self.id, name] for name, value in named if (self.id, name) in params
+        }
+        before = {parameter: parameter.detach().clone() for parameter in chosen}
+
+        def assign(values: dict[torch.Tensor, torch.Tensor]) -> None:
+            with torch.no_grad():
+                for parameter, value in values.items():
+                    self._model.before_editing()
+                    parameter.copy_(value)
+
+        assign({parameter: xp2torch(array) for parameter, array in chosen.items()})
+        try:
+            yield
+        finally:
+            assign(before)
+
+
 def empty_shim(build: Callable[..., Network]) -> PyTorchShim:
     """Return a shim with no network yet. `build` makes one from its saved settings."""
-    return PyTorchShim(
+    return _NetworkShim(
         None, serialize_model=_to_bytes, deserialize_model=partial(_from_bytes, build)
     )
 
@@ -65,21 +89,31 @@ def has_native_bfloat16(device: torch.device) -> bool:
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
-def torch_forward(layer: Model, is_train: bool, *args: Any, **kwargs: Any) -> tuple[Any, Backprop]:
-    """Call the layer's network on tensors, and return its output as a Thinc array."""
-    network, device = network_of(layer), device_of(layer)
-    network.set_dropout(layer.attrs["dropout_rate"])
-    with torch.autocast(
-        device.type,
-        torch.bfloat16,
-        enabled=torch.is_autocast_enabled(device.type)
-        or (is_train and layer.attrs["options"].mixed_precision and has_native_bfloat16(device)),
-    ):
-        output, backward = layer.shims[0](ArgsKwargs(args, kwargs), is_train)
+def move_to(model: Model, ops: Ops, device: torch.device) -> None:
+    """Put a model whose parameters are all in torch networks on a device."""
+    for layer in model.walk():
+        layer.ops = ops
+        if layer.shims:
+            network_of(layer).to(device)
 
-    def backprop(gradient: Any) -> Any:
-        tensor = xp2torch(gradient, device=device).to(output.dtype)
-        return backward(ArgsKwargs((output,), {"grad_tensors": [tensor]}))
+
+def torch_forward(layer: Model, is_train: bool, *args: Any, **kwargs: Any) -> tuple[Any, Backprop]:
+    """Call the layer's network on tensors, and return its output as a Thinc array.
+
+    This bypasses the shim, which turns CUDA's autocast off, and which turns dropout back on after
+    predicting, for other threads too.
+    """
+    network, device = network_of(layer), device_of(layer)
+    if is_train:
+        network.set_dropout(layer.attrs["dropout_rate"])
+    network.train(is_train)
+    mixed = is_train and layer.attrs["options"].mixed_precision and has_native_bfloat16(device)
+    precision = torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext()
+    with precision, torch.set_grad_enabled(is_train):
+        output = network(*args, **kwargs)
+
+    def backprop(gradient: Any) -> None:
+        output.backward(xp2torch(gradient, device=device).to(output.dtype))
 
     return torch2xp(output.float()), backprop
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
@@ -159,7 +159,9 @@ def annotate(
             )
         )
         files = (job.pieces(options) for job in jobs)
-        annotated = annotate_files(nlp, files, labels=kept, n_process=n_process)
+        annotated = stack.enter_context(
+            closing(annotate_files(nlp, files, labels=kept, n_process=n_process))
+        )
         for index, results in groupby(annotated, lambda result: result.file):
             job = jobs[index]
             chunks = write(_counted(results, progress, summary))

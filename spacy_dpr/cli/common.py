@@ -3,11 +3,14 @@
 import errno
 import os
 import re
+import signal
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
+from threading import current_thread, main_thread
 
 from spacy.language import Language
 
@@ -43,23 +46,47 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+@contextmanager
+def _interruptible() -> Iterator[list[int]]:
+    """Treat SIGTERM as Ctrl-C, so that it cleans up too. Yield the signals that have come."""
+    received: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # a second one would break into the cleaning up
+            raise KeyboardInterrupt
+
+    with ExitStack() as stack:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if current_thread() is main_thread() and signal.getsignal(number) != signal.SIG_IGN:
+                stack.callback(signal.signal, number, signal.signal(number, interrupt))
+        yield received
+
+
 def dispatch(parser: ArgumentParser, argv: Sequence[str] | None) -> int:
     """Run the parsed command, and report what a user can mend as one line with no traceback."""
     arguments = vars(parser.parse_args(argv))
     if "weights" in arguments:
         names = {field.name for field in fields(PipelineOptions)} & arguments.keys()
         arguments["model"] = PipelineOptions(**{name: arguments.pop(name) for name in names})
-    try:
-        arguments.pop("function")(**arguments)
-    except BrokenPipeError:
-        _discard_output()
-        return 141
-    except (InputError, MissingDependencyError, OSError) as error:
-        note(f"{parser.prog}: {error}")
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    with _interruptible() as received:
+        try:
+            arguments.pop("function")(**arguments)
+        except BrokenPipeError:
+            _discard_output()
+            return 141
+        except (InputError, MissingDependencyError, OSError) as error:
+            note(f"{parser.prog}: {error}")
+            return 1
+        except KeyboardInterrupt:
+            return 128 + (received[0] if received else signal.SIGINT)
     return 0
+
+
+def dispatch_step(parser: ArgumentParser, argv: Sequence[str] | None) -> int:
+    """Run a command of project.yml. On Windows, weasel leaves quotation marks on its arguments."""
+    arguments = sys.argv[1:] if argv is None else argv
+    return dispatch(parser, [re.sub(r"(?s)\A'(.*)'\Z", r"\1", word) for word in arguments])
 
 
 def optional_path(text: str) -> Path | None:

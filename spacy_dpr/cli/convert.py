@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..formats.corpora import mzprt, ontonotes, tabular
-from ..formats.labelled import read_labelled
+from ..formats.labelled import read_labelled, read_predicted
 from ..text.conversation import Conversation
 from .common import AddCommand, add_encoding_option, save
 
@@ -42,6 +42,12 @@ def _read_corpus(
                 yield conversation
 
 
+def _read_marks(path: Path, encoding: str | None) -> list[Conversation]:
+    """Read gold, or else a DocBin's predictions."""
+    gold = read_labelled(path, encoding)
+    return gold if gold or path.suffix.lower() != ".spacy" else read_predicted(path)
+
+
 def _files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
     if not path.is_dir():
         return [path]
@@ -68,9 +74,7 @@ def convert(
         if value and layout not in layouts:
             raise InputError(f"--{option} needs --from {' or '.join(layouts)}")
     if layout is None:
-        conversations = [
-            conversation for path in inputs for conversation in read_labelled(path, encoding)
-        ]
+        conversations = [talk for path in inputs for talk in _read_marks(path, encoding)]
     else:
         conversations = list(_read_corpus(inputs, layout, split, vocabulary, ids, encoding))
     if not conversations:

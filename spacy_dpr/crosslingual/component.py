@@ -174,8 +174,10 @@ class PronounTranslation(TorchPipe):
         cfg = serialization.parse_cfg(parts["cfg"], place, ("pair", "counts"))
         if cfg["pair"] != self.pair.name:
             raise InputError(f"{place}: trained for {cfg['pair']}, not {self.pair.name}")
-        self._ready = load_weights(self.model, parts["model"], place)
-        self.cfg = cfg
+        trained = cfg.pop("trained", bool(cfg["counts"]))
+        self._adopt(
+            self.model, cfg, load_weights(self.model, parts["model"], place, required=trained)
+        )
 
 
 def translation_component_of(nlp: Language) -> PronounTranslation:

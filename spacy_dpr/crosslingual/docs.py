@@ -18,6 +18,7 @@ from ..formats.atomic import write_bytes
 from ..formats.labelled import open_docbin
 from ..pipeline.docs import text_of
 from ..pipeline.gold import CORPUS_FORMAT, check_format
+from .contexts import Context, Reach, contexts_of
 from .pairs import NAME, Pair
 from .sentences import TOKEN, Document, Sentence, parse_sentence
 from .taskfile import grouped, read_task, write_task
@@ -154,3 +155,9 @@ def write_documents(path: Path, documents: Sequence[Document], pair: Pair) -> No
         write_bytes(path, DocBin(attrs=["ORTH"], docs=docs).to_bytes())
     else:
         write_task(path, documents)
+
+
+def as_contexts(inputs: Sequence[Context | Doc], reach: Reach) -> list[Context]:
+    """Return a model's inputs as contexts. `spacy debug model` passes bare Docs."""
+    documents = [parse_text(item.text).sentences for item in inputs if isinstance(item, Doc)]
+    return [*(item for item in inputs if not isinstance(item, Doc)), *contexts_of(documents, reach)]

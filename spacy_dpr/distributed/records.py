@@ -6,7 +6,6 @@ from typing import Any
 from spacy.language import Language
 
 from ..errors import InputError
-from ..formats.pieces import SURROGATE
 from ..formats.textfile import LONGEST_LINE
 from ..inference.conversations import annotate_group
 from ..inference.summary import Summary
@@ -28,8 +27,6 @@ def _entries(messages: Any, roles: Collection[str] | None) -> list[Entry]:
     for number, (utterance, _) in enumerate(entries):
         if len(utterance.text) > LONGEST_LINE:
             raise InputError(f"message {number}: more than {LONGEST_LINE:,} characters")
-        if SURROGATE.search(f"{utterance.speaker}{utterance.text}"):
-            raise InputError(f"message {number}: holds half a surrogate pair")
     return entries
 
 

@@ -8,8 +8,9 @@ from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from ..errors import InputError
+from ..pipeline.extensions import annotated_turns
 from ..pipeline.gold import read_gold, to_conversation, to_gold_doc
-from ..text.conversation import Conversation
+from ..text.conversation import Conversation, Utterance
 from . import marked
 from .atomic import write_bytes
 
@@ -29,6 +30,20 @@ def read_labelled(path: Path, encoding: str | None = None) -> list[Conversation]
 def _read_docbin(path: Path) -> list[Conversation]:
     with open_docbin(path) as docs:
         return [to_conversation(doc, gold) for doc in docs if (gold := read_gold(doc))]
+
+
+def read_predicted(path: Path) -> list[Conversation]:
+    """Read the predictions in a DocBin, as `spacy apply` saves them. It may hold none."""
+    with open_docbin(path) as docs:
+        conversations = [
+            Conversation(
+                tuple(Utterance(it.text, it.turn.speaker, it.marks) for it in annotated_turns(doc))
+            )
+            for doc in docs
+            if doc.text.strip()
+        ]
+    marked_lines = (line.marks for talk in conversations for line in talk.utterances)
+    return conversations if any(marked_lines) else []
 
 
 @contextmanager

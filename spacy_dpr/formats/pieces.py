@@ -1,6 +1,5 @@
 """A file as a run of pieces, so that pronouns go into the very characters that were read."""
 
-import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,9 +8,8 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..text.conversation import Range, Utterance, insert
+from ..text.entries import SURROGATE
 from .textfile import TextFile
-
-SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class NoSpeechError(InputError):

@@ -1,7 +1,7 @@
 """Annotating the pieces of files in bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, groupby
 from typing import NamedTuple, TypeVar
 
@@ -104,7 +104,7 @@ def _filled(part: _Part, turns: list[AnnotatedTurn], labels: Container[str]) -> 
 
 def annotate_files(
     nlp: Language, files: Iterable[Iterable[Piece]], *, labels: Container[str], n_process: int = 1
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield a result for each piece, in order, with these labels alone.
 
     Small files share batches and processes. Group the results by `file` to part them again.

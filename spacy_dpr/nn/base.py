@@ -30,6 +30,9 @@ class Network(nn.Module):
     def after_loading(self) -> None:
         """Get ready to predict with parameters that were just loaded."""
 
+    def before_editing(self) -> None:
+        """Undo `after_loading`, so that the parameters can change."""
+
 
 @contextmanager
 def full_precision() -> Iterator[None]:

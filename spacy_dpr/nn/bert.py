@@ -61,6 +61,10 @@ class BertEncoder(Network):
     def after_loading(self) -> None:
         self._set_merged(True)
 
+    def before_editing(self) -> None:
+        if self._merged:
+            self._set_merged(False)
+
     def _set_merged(self, merged: bool) -> None:
         """Merge the adapters into BERT's weights, where they cost no time but cannot learn."""
         with full_precision(), torch.no_grad():
@@ -92,8 +96,8 @@ class BertEncoder(Network):
 
     def forward(self, rows: CharBatch) -> Tensor:
         """Return [slots, 2 * width]: the states of the characters on both sides of each slot."""
-        if self._merged and torch.is_grad_enabled():
-            self._set_merged(False)
+        if torch.is_grad_enabled():
+            self.before_editing()
         device = rows.codes.device
         turns = functional.pad(rows.turns, (2, 0), value=-1)
         present = functional.pad(rows.codes > 0, (2, 0), value=True)

@@ -70,6 +70,8 @@ def choose_marks(
         possible = output[:, 0] <= 1.001 - min(threshold, _LIKELY)
     editable = transcript.editable[transcript.turns[positions]] & ~transcript.frozen[slots]
     rows = np.flatnonzero(possible & editable)
+    if not len(rows):
+        return []
     named = output[rows, 1 : 1 + len(labels)].astype(float)
     best = output[rows, -1].astype(int) - 1 if cutoffs.threshold is None else named.argmax(1)
     scores, dropped = named[np.arange(len(rows)), best], named.sum(1)

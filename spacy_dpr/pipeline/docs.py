@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ _SAVED_SPAN = struct.Struct(">QQQllll")
 _WORDS: dict[int, str] = {}
 
 
-def make_doc(nlp: Language, messages: Iterable[str | Mapping[str, Any]] | Mapping[str, Any]) -> Doc:
+def make_doc(nlp: Language, messages: Iterable[Any]) -> Doc:
     """Tokenize a list of messages, or a record that holds them, as one conversation.
 
     The Doc's text is the messages joined by newlines, with no names. System and tool messages are

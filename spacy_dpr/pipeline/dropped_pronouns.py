@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from spacy.training import Example, validate_get_examples
 from spacy.util import registry
 from spacy.vocab import Vocab
-from thinc.api import Model, noop
+from thinc.api import Model, get_torch_default_device, noop
 
 from ..architectures.batching import RUNTIMES, Batch, DocWindow
 from ..architectures.model import ModelInput, add_output
@@ -24,7 +24,7 @@ from .base import TorchPipe, limit_threads_after_fork
 from .decoding import Cutoffs, choose_marks
 from .docs import transcript_of
 from .extensions import register_extensions, set_marks
-from .gold import allowed_labels, example_gold
+from .gold import allowed_labels, example_gold, spans_of
 from .serialization import load_weights
 
 NAME = "dropped_pronouns"
@@ -46,7 +46,9 @@ class DroppedPronouns(TorchPipe):
     `cutoffs` says which apply.
     """
 
-    certainty: float | None = None  # for pickles from release 0.1
+    # For pickles from release 0.1.
+    certainty: float | None = None
+    spans_key: str | None = None
 
     def __init__(
         self,
@@ -59,12 +61,14 @@ class DroppedPronouns(TorchPipe):
         certainty: float | None = None,
         lookahead: int | None = None,
         runtime: str = RUNTIMES[0],
+        spans_key: str | None = None,
         scorer: Callable[..., dict[str, Any]] | None = scoring.score_dropped_pronouns,
     ) -> None:
         if weights not in serialization.SHIPPED:
             raise InputError(f'expected weights to be "fast" or "accurate", got {weights!r}')
         if runtime not in RUNTIMES:
             raise InputError(f"expected a runtime of {', '.join(RUNTIMES)}, got {runtime!r}")
+        self._device = get_torch_default_device()
         self.vocab = vocab
         self.model = noop() if model is None else model
         self.name = name
@@ -73,6 +77,7 @@ class DroppedPronouns(TorchPipe):
         self.certainty = checked_share("certainty", certainty)
         self.lookahead = checked_lookahead(lookahead)
         self.runtime = runtime
+        self.spans_key = spans_key
         self.cfg: dict[str, Any] = {"format": serialization.FORMAT, "labels": [], "threshold": None}
         #: The shipped weights to fall back on, or None if the config gave a model.
         self._shipped = weights if model is None else None
@@ -155,6 +160,9 @@ class DroppedPronouns(TorchPipe):
     def set_annotations(self, docs: Iterable[Doc], scores: Iterable[list[Mark]]) -> None:
         for doc, marks in zip(docs, scores, strict=True):
             set_marks(doc, marks, causal=self.lookahead == 0)
+            if self.spans_key is not None:
+                reported = [mark for mark in marks if not mark.unsure]
+                doc.spans[self.spans_key] = spans_of(doc, reported)
 
     def _backpropagate(self, examples: list[Example]) -> Iterator[float]:
         docs = [example.predicted for example in examples]
@@ -246,7 +254,7 @@ class DroppedPronouns(TorchPipe):
                 f"the {self.name} component has its own model but no weights: train it with "
                 "`spacy project run train`, or leave `model` out to use the shipped weights"
             )
-        self._load_folder(serialization.SHIPPED_FOLDER / str(self._shipped))
+        self._load_once(serialization.SHIPPED_FOLDER / str(self._shipped))
 
     def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
         cfg = serialization.parse_cfg(parts["cfg"], place)
@@ -259,8 +267,9 @@ class DroppedPronouns(TorchPipe):
             raise InputError(
                 f"{place}: saved with a `model` of its own, which the config must name"
             )
-        self._ready = load_weights(model, parts["model"], place)
-        self.model, self.cfg = model, cfg
+        # Release 0.1 did not say whether it saved weights.
+        trained = cfg.pop("trained", self._owns_architecture or cfg["threshold"] is not None)
+        self._adopt(model, cfg, load_weights(model, parts["model"], place, required=trained))
 
     def parts(self) -> dict[str, bytes]:
         if self._awaits_shipped_weights:

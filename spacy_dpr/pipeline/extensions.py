@@ -1,19 +1,21 @@
 """Predictions on a Doc. They are stored as plain data in token extensions."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
-from spacy.tokens import Doc, Token
+from spacy.tokens import Doc, Span, Token
 
 from ..text.chinese import next_script, traditional_balance
-from ..text.conversation import Alternatives, Mark, Turn
+from ..text.conversation import Alternatives, Mark, Turn, insert
 from ..text.labels import written_form
 from ..text.restoration import Restoration
-from .docs import text_of, token_edges, turns_of
+from .docs import TURNS_KEY, text_of, token_edges, turns_of
 
 _BEFORE, _AFTER = "dropped_pronoun", "dropped_pronoun_after"
 _SCORES = {_BEFORE: "_dropped_pronoun_score", _AFTER: "_dropped_pronoun_after_score"}
@@ -26,6 +28,7 @@ _LABELS = {side: (side, False) for side in _SCORES} | {
     _UNSURE[side]: (side, True) for side in _SCORES
 }
 _CAUSAL = ("._.", "_dropped_pronouns_causal", 0, None)
+_Item = TypeVar("_Item")
 _WORD_END = re.compile(r"\s|\Z")
 
 
@@ -84,6 +87,7 @@ def _stored(doc: Doc, names: Container[str]) -> list[tuple[str, str, int, None]]
 def set_marks(doc: Doc, marks: Iterable[Mark], *, causal: bool = False) -> None:
     """Replace the Doc's predictions. If `causal`, later turns do not decide a turn's script."""
     data = _user_data(doc)
+    _RESULTS.pop(doc, None)
     for key in _stored(doc, {*_LABELS, *_SCORES.values(), *_DOUBTS.values(), _CAUSAL[1]}):
         del data[key]
     if causal:
@@ -104,6 +108,8 @@ def _marks(doc: Doc, text: str) -> list[Mark]:
     for key in _stored(doc, _LABELS):
         _, name, offset, _ = key
         side, unsure = _LABELS[name]
+        if not 0 <= offset < len(text):
+            continue  # `Span.as_doc` copies the keys of the whole Doc
         # A user's own label settles an unsure place.
         if data[key] is None or (unsure and data.get(("._.", side, offset, None))):
             continue
@@ -124,7 +130,7 @@ def _marks_with_turns(doc: Doc, text: str, turns: Sequence[Turn]) -> list[tuple[
     ]
 
 
-def get_dropped_pronouns(doc: Doc) -> list[DroppedPronoun]:
+def _records(doc: Doc) -> list[DroppedPronoun]:
     text = text_of(doc)
     return [
         DroppedPronoun.of(mark, turn.number, turn.speaker)
@@ -177,22 +183,83 @@ def annotated_turns(doc: Doc) -> list[AnnotatedTurn]:
     return annotated
 
 
+class _Results(NamedTuple):
+    records: list[DroppedPronoun]
+    restoration: Restoration
+
+
+#: Each Doc's results, with the state that they were read from. `user_data` takes plain data only.
+_RESULTS: WeakKeyDictionary[Doc, tuple[object, _Results]] = WeakKeyDictionary()
+
+
+def _results(doc: Doc) -> _Results:
+    """Read a Doc's predictions once, so that a loop over them is not quadratic."""
+    state = (len(doc), len(_user_data(doc)), id(_user_data(doc)), TURNS_KEY in doc.spans)
+    saved = _RESULTS.get(doc)
+    if saved is None or saved[0] != state:
+        insertions = (
+            (annotated.turn.start + offset, form)
+            for annotated in annotated_turns(doc)
+            for offset, form in annotated.insertions
+        )
+        saved = state, _Results(_records(doc), Restoration(text_of(doc), tuple(insertions)))
+        _RESULTS[doc] = saved
+    return saved[1]
+
+
+def get_dropped_pronouns(doc: Doc) -> list[DroppedPronoun]:
+    return list(_results(doc).records)
+
+
 def get_restoration(doc: Doc) -> Restoration:
-    insertions = (
-        (annotated.turn.start + offset, form)
-        for annotated in annotated_turns(doc)
-        for offset, form in annotated.insertions
-    )
-    return Restoration(text_of(doc), tuple(insertions))
+    return _results(doc).restoration
 
 
 def get_restored_text(doc: Doc) -> str:
     return get_restoration(doc).text
 
 
+def _within(span: Span, items: Sequence[_Item], offset_of: Callable[[_Item], int]) -> list[_Item]:
+    """Return the items of a span's tokens. One that no word follows is the token's before it."""
+    text = get_restoration(span.doc).original
+
+    def character(item: _Item) -> int:
+        offset = offset_of(item)
+        return offset - (not text[offset : offset + 1].strip())
+
+    first, last = (bisect_left(items, at, key=character) for at in (span.start_char, span.end_char))
+    return list(items[first:last])
+
+
+def get_span_pronouns(span: Span) -> list[DroppedPronoun]:
+    return _within(span, _results(span.doc).records, lambda record: record.offset)
+
+
+def get_span_text(span: Span) -> str:
+    insertions = _within(span, get_restoration(span.doc).insertions, lambda pair: pair[0])
+    return insert(span.text, ((offset - span.start_char, form) for offset, form in insertions))
+
+
+def _get_label(name: str, token: Token) -> str | None:
+    return _user_data(token.doc).get(("._.", name, token.idx, None))
+
+
+def _set_label(name: str, token: Token, label: str | None) -> None:
+    _RESULTS.pop(token.doc, None)
+    _user_data(token.doc)["._.", name, token.idx, None] = label
+
+
+def _get_label_text(token: Token) -> str:
+    return _get_label(_BEFORE, token) or ""
+
+
 def register_extensions() -> None:
     for name in (_BEFORE, _AFTER):
-        Token.set_extension(name, default=None, force=True)
+        getter, setter = partial(_get_label, name), partial(_set_label, name)
+        Token.set_extension(name, getter=getter, setter=setter, force=True)
+    Token.set_extension("dropped_pronoun_", getter=_get_label_text, force=True)
+    Span.set_extension("dropped_pronouns", getter=get_span_pronouns, force=True)
+    Span.set_extension("restored_text", getter=get_span_text, force=True)
     Doc.set_extension("dropped_pronouns", getter=get_dropped_pronouns, force=True)
     Doc.set_extension("restoration", getter=get_restoration, force=True)
     Doc.set_extension("restored_text", getter=get_restored_text, force=True)

@@ -1,7 +1,7 @@
 """Gold labels on a Doc, and their alignment to a model's slots by character offset."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +27,9 @@ class Gold(NamedTuple):
     supervision: Supervision
 
 
-def to_gold_doc(vocab: Vocab, conversation: Conversation) -> Doc:
-    """Return a Doc with a token for each character, so that no mark is misaligned."""
-    text, marks = flatten(conversation)
-    words, spaces = get_words_and_spaces(list(text), text)
-    doc = Doc(vocab, words=words, spaces=spaces)
-    starts, _ = token_edges(doc)
+def spans_of(doc: Doc, marks: Iterable[Mark]) -> list[Span]:
+    """Return the token that each mark stands before, or after if no word follows."""
+    text, (starts, _) = text_of(doc), token_edges(doc)
     spans = []
     for offset, label, *_ in marks:
         after = not text[offset : offset + 1].strip()
@@ -40,9 +37,17 @@ def to_gold_doc(vocab: Vocab, conversation: Conversation) -> Doc:
             raise InputError(f"the mark <{label}> at offset {offset} touches no word")
         token = int(starts.searchsorted(offset)) - after
         spans.append(Span(doc, token, token + 1, label, kb_id=_AFTER if after else ""))
+    return spans
+
+
+def to_gold_doc(vocab: Vocab, conversation: Conversation) -> Doc:
+    """Return a Doc with a token for each character, so that no mark is misaligned."""
+    text, marks = flatten(conversation)
+    words, spaces = get_words_and_spaces(list(text), text)
+    doc = Doc(vocab, words=words, spaces=spaces)
     version = CORPUS_FORMAT if any(mark.label in OPTIONAL for mark in marks) else 1
     attrs = {"format": version, "supervision": conversation.supervision}
-    doc.spans[GOLD_KEY] = SpanGroup(doc, name=GOLD_KEY, attrs=attrs, spans=spans)
+    doc.spans[GOLD_KEY] = SpanGroup(doc, name=GOLD_KEY, attrs=attrs, spans=spans_of(doc, marks))
     return doc
 
 

@@ -41,7 +41,7 @@ def load_saved(source: str | Path) -> Language:
         return spacy.load(source)
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, configparser.Error) as error:
+    except (OSError, EOFError, ValueError, KeyError, configparser.Error) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"{source}: cannot load the pipeline: {cause}") from error
 

@@ -11,6 +11,8 @@ from ..errors import InputError, MissingDependencyError
 
 FORMAT = 1
 PARTS = ("cfg", "model")
+#: Stands for an untrained model that loading is to leave as it is.
+UNTRAINED = b"untrained"
 SHIPPED = ("fast", "accurate")
 SHIPPED_FOLDER = Path(__file__).parents[1] / "weights"
 
@@ -52,9 +54,11 @@ def source_folder(source: str, component: str) -> Path:
     return SHIPPED_FOLDER / source if source in SHIPPED else Path(source) / component
 
 
-def load_weights(model: Model, data: bytes, place: str) -> bool:
+def load_weights(model: Model, data: bytes, place: str, *, required: bool) -> bool:
     """Put saved weights in a model, and return whether there were any."""
-    if not data:
+    if not data and required:
+        raise InputError(f"{place}: its `model` file is empty, though it was saved trained")
+    if data in (b"", UNTRAINED):
         return False
     try:
         model.from_bytes(data)

@@ -11,7 +11,7 @@ NOTICE, SYSTEM, TOOL, OTHER_ROLE = "notices", "system messages", "tool messages"
 _SAME_ROLE = {
     **dict.fromkeys(("系统", "系統"), "system"),
     **dict.fromkeys(("human", "prompter"), "user"),
-    **dict.fromkeys(("gpt", "chatgpt", "model", "ai", "bot"), "assistant"),
+    **dict.fromkeys(("gpt", "chatgpt", "model", "ai", "bot", "AIMessageChunk"), "assistant"),
     **dict.fromkeys(
         ("function", "function_call", "function_response", "observation", "ipython"), "tool"
     ),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from ..graph import OPEN, SKIPPED
 from .chinese import fold, has_chinese
 from .code import fenced_lines
-from .conversation import Range, Turn
+from .conversation import Range, Turn, find_turns
 from .labels import CONCRETE, OVERT_PATTERN, overt_label
 from .spacing import close_up, is_spaced
 from .speech import non_speech
@@ -85,6 +86,61 @@ class Transcript:
         return replace(self, frozen=self.frozen | (depths.cumsum()[:-1] > 0))
 
 
+def _numbered(speakers: Iterable[str | None]) -> Ints:
+    numbers: dict[str | None, int] = {None: 0}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in speakers], dtype=np.int64)
+
+
+def _codes(folded: str) -> Ints:
+    return np.frombuffer(folded.encode("utf-16-le"), dtype=np.uint16).astype(np.int64)
+
+
+class History(NamedTuple):
+    """The end of a transcript, as plain data. It is context for later turns, and gets no marks."""
+
+    text: str = ""
+    #: For each turn.
+    speakers: Sequence[str | None] = ()
+    slots: Sequence[int] = ()
+    #: These leave out the length of `text`.
+    clause_starts: Sequence[int] = ()
+    roles: Sequence[int] = ()
+
+    @classmethod
+    def of(cls, transcript: Transcript, speakers: Sequence[str | None], start: int) -> "History":
+        """Return a transcript from the start of a clause on, given the speakers of its turns."""
+        clause = transcript.clause_starts.searchsorted(start)
+        return cls(
+            transcript.text[start:],
+            speakers[transcript.turns[start] :],
+            (transcript.slots[transcript.slots >= start] - start).tolist(),
+            (transcript.clause_starts[clause:-1] - start).tolist(),
+            transcript.roles[clause:].tolist(),
+        )
+
+    def followed_by(self, turn: Transcript, speaker: str | None) -> Transcript:
+        """Return this and one more turn, whose slots keep their offsets."""
+
+        def joined(earlier: Sequence[int], later: np.ndarray) -> Any:
+            return np.concatenate([np.array(earlier, dtype=later.dtype), later])
+
+        codes = _codes(self.text + turn.text)
+        ends = codes == ord("\n")
+        turns, shift, zeros = ends.cumsum() - ends, len(self.text), [0] * len(self.slots)
+        return Transcript(
+            text=self.text + turn.text,
+            codes=codes,
+            turns=turns,
+            speakers=_numbered([*self.speakers, speaker])[turns],
+            slots=joined(self.slots, turn.slots + shift),
+            offsets=joined(zeros, turn.offsets),
+            clause_starts=joined(self.clause_starts, turn.clause_starts + shift),
+            roles=joined(self.roles, turn.roles),
+            editable=joined([0] * len(self.speakers), turn.editable),
+            frozen=joined(zeros, turn.frozen),
+        )
+
+
 def _role(words: str) -> int:
     if overt := _OVERT.match(words):
         return CONCRETE.index(overt_label(overt[0]))
@@ -106,7 +162,7 @@ def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Tran
     closed = {index: close_up(line) for index, line in enumerate(lines) if is_spaced(line)}
     said = [closed[index][0] if index in closed else line for index, line in enumerate(lines)]
     written, folded = ("\n".join([*texts, ""]) for texts in (said, map(fold, said)))
-    codes = np.frombuffer(folded.encode("utf-16-le"), dtype=np.uint16).astype(np.int64)
+    codes = _codes(folded)
     sizes = np.array([len(line) + 1 for line in said], dtype=np.int64)
     firsts = sizes.cumsum() - sizes
     shifts = np.array([turn.start for turn in turns], dtype=np.int64) - firsts
@@ -126,14 +182,12 @@ def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Tran
     is_slot[1:] &= ~(is_blank[1:] & is_blank[:-1])
     slots = np.flatnonzero(is_slot)
 
-    numbers: dict[str | None, int] = {None: 0}
-    speakers = [numbers.setdefault(turn.speaker, len(numbers)) for turn in turns]
     clauses = [(match.start(), _role(match["words"])) for match in _CLAUSE.finditer(folded)]
     return Transcript(
         text=folded,
         codes=codes,
         turns=np.arange(len(turns)).repeat(sizes),
-        speakers=np.array(speakers, dtype=np.int64).repeat(sizes),
+        speakers=_numbered(turn.speaker for turn in turns).repeat(sizes),
         slots=slots,
         offsets=offsets[slots],
         clause_starts=np.array([start for start, _ in clauses] + [len(folded)], dtype=np.int64),
@@ -141,3 +195,8 @@ def transcribe(text: str, turns: Sequence[Turn], token_boundaries: Ints) -> Tran
         editable=np.array(list(map(has_chinese, said)), dtype=bool),
         frozen=np.zeros(len(slots), dtype=bool),
     ).freeze(text, _non_speech(turns, lines))
+
+
+def by_character(text: str) -> Transcript:
+    """Lay out lines of text, each character of which is a token."""
+    return transcribe(text, list(find_turns(text)), np.arange(len(text) + 1))

@@ -53,18 +53,15 @@ class Windowing:
     def cut(
         self, transcript: Transcript, lookahead: int | None = None, origin: int = 0
     ) -> Iterator[Window]:
-        """Yield windows whose outputs tile the transcript. Later text never moves a output's start.
+        """Yield windows whose outputs tile the transcript. Later text never moves their starts.
 
-        With `lookahead`, a output stays inside one utterance and its window ends at most that many
+        With `lookahead`, an output stays inside one utterance and its window ends at most that many
         utterances later. The first output starts at `origin`, which is where an earlier one did.
         """
         if not transcript.text:
             return
-        if self.in_utterances:
-            cuts = utterance_starts(transcript, CharRange(0, len(transcript.text)))
-            measure = list(range(len(cuts)))
-        else:
-            cuts = measure = transcript.clause_starts.tolist()
+        cuts = self._cuts(transcript)
+        measure = range(len(cuts)) if self.in_utterances else cuts
         turns = transcript.turns[cuts[:-1]].tolist()
 
         def reach(cut: int, budget: int) -> int:
@@ -86,15 +83,16 @@ class Windowing:
             yield Window(read, output if self.in_utterances else read, output)
             start = end
 
-    @staticmethod
-    def resume_point(transcript: Transcript, last: Window) -> tuple[int, int]:
-        """Return the first turn that a live chat must keep, and the `origin` within what is kept.
+    def _cuts(self, transcript: Transcript) -> list[int]:
+        if self.in_utterances:
+            return utterance_starts(transcript, CharRange(0, len(transcript.text)))
+        return transcript.clause_starts.tolist()
 
-        last: The transcript's last window.
-        """
-        # Keep one extra character: `cut` enlarges a window that starts at 0.
-        turn = int(transcript.turns[max(last.encoder_span.start - 1, 0)])
-        return turn, last.output_span.start - int(transcript.turns.searchsorted(turn))
+    def resume_point(self, transcript: Transcript, last: Window) -> int:
+        """Return where what a live chat must keep of a transcript starts, given its last window."""
+        cuts = self._cuts(transcript)
+        # Keep one extra piece: `cut` enlarges a window that starts at 0.
+        return cuts[max(bisect_left(cuts, last.encoder_span.start) - 1, 0)]
 
 
 #: The default of the encoders that read characters.

@@ -30,14 +30,11 @@ class Checkpoint:
     def at(cls, path: Path) -> "Checkpoint":
         """Return the checkpoint that a file holds, whatever its inputs were."""
         with path.open("rb") as file:
-            return cls(path, file.readline().decode().rstrip())
+            return cls(path, file.readline(100).decode(errors="replace").rstrip())
 
     @property
     def is_current(self) -> bool:
-        if not self.path.is_file():
-            return False
-        with self.path.open("rb") as file:
-            return file.readline(len(self.fingerprint) + 1).rstrip() == self.fingerprint.encode()
+        return self.path.is_file() and self.at(self.path) == self
 
     def load(self) -> bytes | None:
         """Return the saved data, or None if there is none for these inputs."""

@@ -58,7 +58,7 @@ def _fix_optimizer(nlp: Language) -> Language:
 
 @registry.callbacks("spacy_dpr.fix_optimizer.v1")
 def make_optimizer_fixer() -> Callable[[Language], Language]:
-    """Fill in the optimizer's variables on saving, or `nlp.resume_training()` would fail."""
+    """Fill in the optimizer's variables, without which `nlp.create_optimizer()` fails."""
     return _fix_optimizer
 
 

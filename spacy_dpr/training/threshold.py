@@ -41,7 +41,7 @@ def best_cutoffs(comparison: Comparison, thresholds: Iterable[float], max_wrong:
     return Cutoffs(*max(product(thresholds, CERTAINTIES), key=merit))
 
 
-def _compare(nlp: Language, gold: Sequence[Conversation]) -> Comparison:
+def compare_at_lowest(nlp: Language, gold: Sequence[Conversation]) -> Comparison:
     """Predict down to the lowest cutoffs on the fully labelled conversations."""
     complete = [conversation for conversation in gold if conversation.supervision == "complete"]
     with component_of(nlp).using(threshold=THRESHOLDS[0], certainty=0.0):
@@ -50,7 +50,7 @@ def _compare(nlp: Language, gold: Sequence[Conversation]) -> Comparison:
 
 def tune_threshold(nlp: Language, gold: Sequence[Conversation]) -> float:
     """Return the threshold with the best F."""
-    return best_threshold([_compare(nlp, gold)])
+    return best_threshold([compare_at_lowest(nlp, gold)])
 
 
 def tune_cutoffs(
@@ -60,7 +60,7 @@ def tune_cutoffs(
 
     A lower threshold always finds more, so none below that of the best F is tried.
     """
-    comparison = _compare(nlp, gold)
+    comparison = compare_at_lowest(nlp, gold)
     lowest = best_threshold([comparison])
     thresholds = [threshold for threshold in THRESHOLDS if threshold >= lowest]
     cutoffs = best_cutoffs(comparison, thresholds, max_wrong)

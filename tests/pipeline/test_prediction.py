@@ -141,9 +141,12 @@ def test_turns_past_the_lookahead_change_nothing(lookahead):
 
 
 def test_a_lower_threshold_finds_more():
-    low, high = (configured(threshold=threshold)(CHAT) for threshold in (0, 0.6))
-    assert set(found(high)) < set(found(low))
-    assert 0.6 <= min(scores(high)) <= max(scores(high)) <= 1
+    everything = configured(threshold=0)(CHAT)._.dropped_pronouns
+    ranked = sorted(record.score for record in everything)
+    for threshold in (0.02, 0.6, ranked[len(ranked) // 4], ranked[-3]):
+        expected = [record for record in everything if record.score >= threshold]
+        assert configured(threshold=threshold)(CHAT)._.dropped_pronouns == expected
+        assert 0 < len(expected) < len(everything)
 
 
 def test_speaker_prefixes_are_never_labelled():

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 
@@ -21,6 +22,7 @@ from ...architectures.torch_layer import (
 )
 from ...errors import InputError
 from ..contexts import Context, Reach
+from ..docs import as_contexts
 from ..nn.gru import PADDING, PRONOUN, STREAMS, UNKNOWN, RecurrentClassifier
 from ..pairs import Pair, normalise, split_tag
 from ..sentences import REPLACE, is_placeholder
@@ -91,7 +93,8 @@ def _init(
     set_network(layer, network)
 
 
-def _forward(layer: Model, contexts: Sequence[Context], is_train: bool) -> tuple[Any, Backprop]:
+def _forward(layer: Model, inputs: Sequence[Context | Doc], is_train: bool) -> tuple[Any, Backprop]:
+    contexts = as_contexts(inputs, layer.attrs["reach"])
     ids, device = network_of(layer).ids, device_of(layer)
     window = layer.attrs["reach"].source_words[0]
     sequences = []

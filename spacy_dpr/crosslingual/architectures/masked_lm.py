@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 
 import torch
+from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 from torch.nn.utils.rnn import pad_sequence
 
-from ...architectures.hub import hub_errors
+from ...architectures.hub import pretrained_folder
 from ...architectures.spec import LayerSpec
 from ...architectures.torch_layer import (
     Backprop,
@@ -23,6 +24,7 @@ from ...architectures.torch_layer import (
 )
 from ...errors import InputError, require_extra
 from ..contexts import Context, Reach, Side
+from ..docs import as_contexts
 from ..nn.masked_lm import MaskedClassifier
 from ..pairs import Pair, normalise, split_tag
 from ..sentences import is_placeholder
@@ -60,18 +62,18 @@ def _load_tokenizer(name: str) -> Any:
     require_extra("accurate", "peft")
     from transformers import AutoTokenizer
 
-    with hub_errors(name):
-        return AutoTokenizer.from_pretrained(name)
+    with pretrained_folder(name) as folder:
+        return AutoTokenizer.from_pretrained(folder)
 
 
 def _build(*, name: str, **settings: Any) -> MaskedClassifier:
     tokenizer = _load_tokenizer(name)
     from transformers import AutoModelForMaskedLM
 
-    with hub_errors(name):
+    with pretrained_folder(name) as folder:
         # In bfloat16 on a CPU, the fused attention's backward pass is three times slower.
         pretrained = AutoModelForMaskedLM.from_pretrained(
-            name, attn_implementation="eager", dtype=torch.float32
+            folder, attn_implementation="eager", dtype=torch.float32
         )
     if (family := pretrained.config.model_type) not in _FAMILIES:
         raise InputError(f"{name}: expected a model of type {', '.join(_FAMILIES)}, got {family}")
@@ -110,7 +112,8 @@ def _encode(network: MaskedClassifier, side: Side, *, tagged: bool) -> tuple[lis
     return before + pieces(side.words[side.centre :])[:room], len(before)
 
 
-def _forward(layer: Model, contexts: Sequence[Context], is_train: bool) -> tuple[Any, Backprop]:
+def _forward(layer: Model, inputs: Sequence[Context | Doc], is_train: bool) -> tuple[Any, Backprop]:
+    contexts = as_contexts(inputs, layer.attrs["reach"])
     network, device = network_of(layer), device_of(layer)
     tokenizer, rows, centres = network.tokenizer, [], []
     for context in contexts:

@@ -40,7 +40,7 @@ def _layer(graph: Layers, states: str, layer: Any) -> str:
     attention = layer.attention.self
     projected = _linear(graph, states, attention.query, attention.key, attention.value)
     attended = graph.attend(
-        projected, width=attention.all_head_size, heads=attention.num_attention_heads
+        graph.thirds(projected, attention.all_head_size), heads=attention.num_attention_heads
     )
     states = added(states, attended, layer.attention.output)
     return added(

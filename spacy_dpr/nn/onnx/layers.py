@@ -33,7 +33,9 @@ class Layers(Graph):
     def norm(self, states: str, layer: nn.LayerNorm) -> str:
         return self("LayerNormalization", states, layer.weight, layer.bias, epsilon=layer.eps)
 
-    def attend(self, projected: str, *, width: int, heads: int, bias: str = "") -> str:
-        """`projected` has the queries, keys and values side by side."""
-        parts = [self("Slice", projected, [at * width], [(at + 1) * width], [2]) for at in range(3)]
+    def thirds(self, projected: str, width: int) -> list[str]:
+        """Split the queries, keys and values that stand side by side."""
+        return [self("Slice", projected, [at * width], [(at + 1) * width], [2]) for at in range(3)]
+
+    def attend(self, parts: list[str], *, heads: int, bias: str = "") -> str:
         return self("com.microsoft:MultiHeadAttention", *parts, "", "", bias, num_heads=heads)

@@ -99,15 +99,15 @@ class Graph:
         )
         return name
 
-    def model(self, inputs: Mapping[str, tuple[str, int]], output: str) -> bytes:
-        """Return the model, given each input's dtype and rank. The output is [1, slots, width]."""
+    def model(self, inputs: Mapping[str, tuple[str, int]], output: str, *others: str) -> bytes:
+        """Return the model, given each input's dtype and rank. An output is [1, rows, width]."""
         graph = _message(
             "Graph",
             node=self._nodes,
             name="graph",
             initializer=self._constants,
             input=[_declaration(name, *kind) for name, kind in inputs.items()],
-            output=_declaration(output, "float32", 3),
+            output=[_declaration(name, "float32", 3) for name in (output, *others)],
         )
         opsets = [
             _message("OperatorSetId", domain=domain, version=version)

@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 
 from ..base import CharBatch
+from ..locking import FirstUse
 
 # Kept apart from the encoders, since a session cannot be pickled.
-_SESSIONS: WeakKeyDictionary[Any, dict[bool, tuple[object, Any]]] = WeakKeyDictionary()
+_SESSIONS: WeakKeyDictionary[Any, dict[object, tuple[object, Any]]] = WeakKeyDictionary()
 #: Larger parameters, which are embedding tables and BERT's frozen matrices, are only sampled.
 _SUMMED_WHOLE = 2**17
 _SAMPLE_STRIDE = 1021
@@ -43,11 +44,19 @@ def _version(parameter: Tensor) -> tuple[int, int, bytes]:
 
 def session_of(encoder: Any, int8: bool, write: Callable[[Any, bool], bytes]) -> Any:
     """Return the encoder's session, writing its model again if any parameter has changed."""
-    version = list(map(_version, encoder.parameters()))
-    sessions = _SESSIONS.setdefault(encoder, {})
-    if int8 not in sessions or sessions[int8][0] != version:
-        sessions[int8] = version, _new_session(write(encoder, int8))
-    return sessions[int8][1]
+    version, key = list(map(_version, encoder.parameters())), (write, int8)
+
+    def current() -> Any:
+        saved, session = _SESSIONS.get(encoder, {}).get(key, (None, None))
+        return session if saved == version else None
+
+    if session := current():
+        return session
+    with FirstUse.lock:
+        if not (session := current()):
+            session = _new_session(write(encoder, int8))
+            _SESSIONS.setdefault(encoder, {})[key] = version, session
+        return session
 
 
 def run_windows(
