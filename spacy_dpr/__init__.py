@@ -7,6 +7,7 @@ from .inference.live import LiveChat, LiveMessage
 from .inference.messages import restore_messages
 from .pipeline.docs import make_doc
 from .pipeline.extensions import DroppedPronoun
+from .pipeline.stored_referents import PronounReferent
 from .text.restoration import Restoration
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "InputError",
     "LiveChat",
     "LiveMessage",
+    "PronounReferent",
     "Restoration",
     "make_doc",
     "render",

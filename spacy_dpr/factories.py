@@ -1,4 +1,4 @@
-"""The spaCy factories of both components.
+"""The spaCy factories of the components.
 
 spaCy imports every factory's module at its start, so this one leaves `crosslingual` alone until
 its component is asked for.
@@ -13,6 +13,7 @@ from thinc.api import Model
 
 from .architectures.batching import RUNTIMES
 from .pipeline.dropped_pronouns import DroppedPronouns
+from .pipeline.pronoun_referents import PronounReferents
 
 
 @Language.factory(
@@ -72,6 +73,26 @@ def make_dropped_pronouns(
         spans_key=spans_key,
         scorer=scorer,
     )
+
+
+@Language.factory(
+    "pronoun_referents",
+    assigns=["doc._.pronoun_referents", "doc._.resolved_text"],
+    default_config={
+        "model": None,
+        "threshold": None,
+        "scorer": {"@scorers": "spacy_dpr.referent_scorer.v1"},
+    },
+    default_score_weights={"referent_f": 1.0, "referent_p": 0.0, "referent_r": 0.0},
+)
+def make_pronoun_referents(
+    nlp: Language,
+    name: str,
+    model: Model | None,
+    threshold: float | None,
+    scorer: Callable[..., dict[str, Any]] | None,
+) -> PronounReferents:
+    return PronounReferents(nlp.vocab, model, name, threshold=threshold, scorer=scorer)
 
 
 @Language.factory(

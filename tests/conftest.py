@@ -1,7 +1,16 @@
 import pytest
 import spacy
 from hypothesis import settings
-from support import STAND_IN, TINY, fit, marked_examples, model_config, new_pipeline
+from support import (
+    FOLLOW_UPS,
+    POINTER,
+    STAND_IN,
+    TINY,
+    fit,
+    marked_examples,
+    model_config,
+    new_pipeline,
+)
 
 from spacy_dpr.pipeline import serialization
 from spacy_dpr.text.labels import LABELS
@@ -19,6 +28,18 @@ def stand_in_folder(tmp_path_factory):
     fit(nlp, marked_examples(nlp, STAND_IN))
     pipe.cfg.update(threshold=0.3, model=model_config(TINY))
     pipe.to_disk(folder / "fast")
+
+    nlp = spacy.blank("zh")
+    pipe = nlp.add_pipe("pronoun_referents", config={"model": POINTER})
+    fit(
+        nlp,
+        marked_examples(
+            nlp, FOLLOW_UPS + FOLLOW_UPS.replace("user\t", "").replace("assistant\t", "")
+        ),
+        steps=80,
+    )
+    pipe.cfg["model"] = POINTER
+    pipe.to_disk(folder / "referents")
     return folder
 
 
@@ -32,6 +53,12 @@ def stand_in(stand_in_folder, monkeypatch):
     nlp = spacy.blank("zh")
     nlp.add_pipe("dropped_pronouns")
     return nlp
+
+
+@pytest.fixture
+def resolving(stand_in):
+    stand_in.add_pipe("pronoun_referents")
+    return stand_in
 
 
 @pytest.fixture(scope="session")

@@ -93,7 +93,7 @@ def marked_examples(nlp, text=MARKED):
 def fit(nlp, examples, steps=120, rate=0.01):
     nlp.initialize(lambda: examples)
     optimizer = Adam(rate, use_averages=False)
-    return [nlp.update(examples, sgd=optimizer)["dropped_pronouns"] for _ in range(steps)]
+    return [nlp.update(examples, sgd=optimizer)[nlp.pipe_names[-1]] for _ in range(steps)]
 
 
 def found(doc):
@@ -126,3 +126,28 @@ def shipped_output(text):
     nlp = spacy.blank("zh")
     nlp.add_pipe("dropped_pronouns").from_disk(ROOT / "spacy_dpr/weights/fast")
     return nlp(text)._.restored_text
+
+
+FOLLOW_UPS = """\
+[doc partial]
+user\t故宫几点开门？
+assistant\t八点半，天坛是六点。
+user\t<它的=故宫>门票多少钱？
+assistant\t六十元。
+user\t<=>好的，谢谢
+[doc partial]
+user\t《喜宴》的导演是谁？
+assistant\t是李安。
+user\t<=李安>他还拍过什么？<=喜宴>它的评分高吗，<=喜宴>它长吗
+[doc partial]
+user\t推荐一个数据库
+assistant\t别用MySQL，用Redis吧
+user\t怎么安装<它=Redis>
+assistant\t用包管理器
+user\t<=>其他人都用什么？
+"""
+POINTER = {
+    "@architectures": "spacy_dpr.ReferentPointer.v1",
+    "encoder": TINY | {"window": 248, "before": 64, "after": 0},
+    "hidden": 32,
+}

@@ -30,7 +30,7 @@ def _tidy(text: str) -> str:
     return " ".join(text.split())
 
 
-def _unsegment(text: str) -> str:
+def unsegment(text: str) -> str:
     """Remove the spaces of segmented text, except those between Latin words."""
     return re.sub(r"(?<![A-Za-z]) | (?![A-Za-z])", "", _tidy(text))
 
@@ -104,7 +104,7 @@ def read_lccc(folder: Path) -> Iterator[Dialogue]:
     seen = set()
     for split, dialogues in splits.items():
         for number, dialogue in enumerate(dialogues):
-            if (texts := tuple(map(_unsegment, dialogue))) not in seen:
+            if (texts := tuple(map(unsegment, dialogue))) not in seen:
                 seen.add(texts)
                 yield [
                     Line(f"{split}_{number}_{turn}", "AB"[turn % 2], text)
@@ -147,7 +147,7 @@ def read_csrl(folder: Path) -> Iterator[Dialogue]:
             parts = re.split(r" (agent|human)(?= )", tokens.removeprefix("agent"))[1:]
             turns = zip(parts[::2], parts[1::2], strict=True)
             yield [
-                Line(f"{name.partition('.')[0]}_{number}_{turn}", speaker, _unsegment(text))
+                Line(f"{name.partition('.')[0]}_{number}_{turn}", speaker, unsegment(text))
                 for turn, (speaker, text) in enumerate(turns)
             ]
 

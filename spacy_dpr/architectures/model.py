@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Model, torch2xp, xp2torch
+from thinc.api import Model, xp2torch
 
 from ..nn.head import Head
 from ..text.transcript import by_character
@@ -16,7 +16,14 @@ from .batching import CHAINS, Batch
 from .plan import InferencePlan
 from .spec import LayerSpec, is_encoder, spec_of
 from .tok2vec import adapt_tok2vec
-from .torch_layer import Backprop, device_of, network_of, set_network, torch_forward, torch_layer
+from .torch_layer import (
+    Backprop,
+    device_of,
+    forward_on_vectors,
+    network_of,
+    set_network,
+    torch_layer,
+)
 
 
 @dataclass(frozen=True)
@@ -108,11 +115,10 @@ def _head_forward(
 ) -> tuple[Any, Backprop]:
     vectors, request, shape = inputs
     device, batch = device_of(head), request.batch
-    tensor = xp2torch(vectors, requires_grad=is_train, device=device)
-    output, backward = torch_forward(
+    return forward_on_vectors(
         head,
         is_train,
-        tensor,
+        vectors,
         kinds=batch.slot_kinds(device),
         forest=batch.forest(
             device, labels=request.labels, chains=shape.chains, refine=shape.refine
@@ -121,12 +127,6 @@ def _head_forward(
         naming=shape.naming,
         best_path=request.best_path,
     )
-
-    def backprop(gradient: Any) -> Any:
-        backward(gradient)
-        return torch2xp(cast(torch.Tensor, tensor.grad))
-
-    return output, backprop
 
 
 def add_output(model: Model) -> None:

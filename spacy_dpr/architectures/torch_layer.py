@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from io import BytesIO
-from typing import Any
+from typing import Any, cast
 
 import torch
 from thinc.api import Model, Ops, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
@@ -116,6 +116,20 @@ def torch_forward(layer: Model, is_train: bool, *args: Any, **kwargs: Any) -> tu
         output.backward(xp2torch(gradient, device=device).to(output.dtype))
 
     return torch2xp(output.float()), backprop
+
+
+def forward_on_vectors(
+    layer: Model, is_train: bool, vectors: Any, **kwargs: Any
+) -> tuple[Any, Backprop]:
+    """Call a network on an earlier layer's output. The callback returns that output's gradient."""
+    tensor = xp2torch(vectors, requires_grad=is_train, device=device_of(layer))
+    output, backward = torch_forward(layer, is_train, tensor, **kwargs)
+
+    def backprop(gradient: Any) -> Any:
+        backward(gradient)
+        return torch2xp(cast(torch.Tensor, tensor.grad))
+
+    return output, backprop
 
 
 def torch_layer(

@@ -13,6 +13,7 @@ from thinc.api import get_torch_default_device
 from ..errors import MissingDependencyError
 from ..pipeline.dropped_pronouns import NAME
 from ..pipeline.loading import component_of
+from ..pipeline.referent_gold import REFERENTS_KEY
 from ..text.labels import LABELS
 from .tagger import BERT, BertTagger
 
@@ -20,6 +21,12 @@ from .tagger import BERT, BertTagger
 def _shipped(texts: Sequence[str], **config: str) -> Language:
     nlp = spacy.blank("zh")
     nlp.add_pipe(NAME, config=config)
+    return nlp
+
+
+def _with_referents(texts: Sequence[str]) -> Language:
+    nlp = _shipped(texts)
+    nlp.add_pipe(REFERENTS_KEY)
     return nlp
 
 
@@ -45,6 +52,7 @@ BENCHMARKED: dict[str, Callable[[Sequence[str]], Any]] = {
     "fast": _shipped,
     "fast-onnx": partial(_shipped, runtime="onnx"),
     "fast-torch": partial(_shipped, runtime="torch"),
+    "referents": _with_referents,
     "accurate": partial(_shipped, weights="accurate"),
     "accurate-torch": partial(_shipped, weights="accurate", runtime="torch"),
     "bert-tagger": lambda texts: BertTagger(BERT, get_torch_default_device()),

@@ -19,8 +19,8 @@ from ..formats.pieces import NoSpeechError, Piece, ReadOptions
 from ..formats.textfile import TextFile, open_text
 from ..inference.streaming import Result, annotate_files
 from ..inference.summary import Summary
-from ..inference.writers import WRITERS, write_page
-from ..pipeline.loading import component_of
+from ..inference.writers import WRITERS, write_page, write_records
+from ..pipeline.loading import component_of, set_resolving
 from .common import (
     AddCommand,
     PipelineOptions,
@@ -99,6 +99,7 @@ def annotate(
     output: str | None,
     to: str,
     unsure: bool,
+    resolve: bool,
     input_format: str | None,
     encoding: str | None,
     labels: str | None,
@@ -117,7 +118,11 @@ def annotate(
         raise InputError(f"expected 1 or more processes, and 1 on a GPU, got {n_process}")
     if unsure and to != "html":
         raise InputError("--unsure needs --to html")
-    write = partial(write_page, unsure=True) if unsure else WRITERS[to]
+    writers = {
+        "html": partial(write_page, unsure=unsure),
+        "jsonl": partial(write_records, resolve=resolve),
+    }
+    write = (WRITERS | writers)[to]
     if not pause > 0:
         raise InputError(f"expected a pause of more than 0 seconds, got {pause}")
     options = ReadOptions(text_column, speaker_column, conversation_column, pause, styles, roles)
@@ -147,6 +152,7 @@ def annotate(
                 f"{input_path}: no file here has messages and ends in {' '.join(SUFFIXES)}"
             )
         nlp = model.load()
+        set_resolving(nlp, resolve)
         kept = _chosen_labels(labels, component_of(nlp).labels)
         progress = stack.enter_context(
             tqdm(
@@ -184,6 +190,9 @@ def add_to(add: AddCommand) -> None:
     )
     parser.add_argument(
         "--unsure", action="store_true", help="in HTML, show the places whose person is unsure"
+    )
+    parser.add_argument(
+        "--resolve", action="store_true", help="write who or what each third person is"
     )
     parser.add_argument("--from", dest="input_format", choices=READERS, help="the input's format")
     add_encoding_option(parser)

@@ -184,7 +184,9 @@ def save(path: Path, conversations: Sequence[Conversation]) -> None:
     write_labelled(path, conversations)
     utterances = [line for conversation in conversations for line in conversation.utterances]
     marks = sum(len(utterance.marks) for utterance in utterances)
-    note(f"{path}: {len(conversations)} conversations, {len(utterances)} utterances, {marks} marks")
+    counts = f"{len(conversations)} conversations, {len(utterances)} utterances, {marks} marks"
+    referents = sum(len(utterance.referents or ()) for utterance in utterances)
+    note(f"{path}: {counts}" + (f", {referents} referents" if referents else ""))
 
 
 def complete_gold(inputs: Sequence[Path], encoding: str | None) -> list[Conversation]:

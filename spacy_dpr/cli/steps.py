@@ -17,6 +17,7 @@ from ..training.progress import Figures, starting_point
 from ..training.resume import config_overrides, train_resumably
 from ..training.split import ENOUGH_MARKS, count_marks, dev_share_for, hold_out
 from ..training.threshold import MAX_WRONG, tune_cutoffs
+from . import referent_steps
 from .common import (
     add_gpu_option,
     add_training_arguments,
@@ -118,6 +119,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     reporting.add_argument("pipeline", type=Path)
     reporting.add_argument("dev", type=Path)
     add_gpu_option(reporting)
+    referent_steps.add_to(add)
     return dispatch_step(parser, argv)
 
 

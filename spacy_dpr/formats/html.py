@@ -6,7 +6,7 @@ from html import escape
 from spacy.tokens import Doc
 
 from ..pipeline.extensions import AnnotatedTurn, annotated_turns
-from ..text.conversation import Mark
+from ..text.conversation import Mark, Referent
 from ..text.labels import CONCRETE, written_form
 
 # Every rule is scoped, since Jupyter shows the fragment inside its own page.
@@ -20,6 +20,7 @@ color:#1f2328;background:#fff}
 white-space:pre-wrap;overflow-wrap:anywhere;min-width:0}
 .dpr mark{background:#ffd866;color:inherit;border-radius:.3em;padding:.1em .25em;margin:0 .1em}
 .dpr mark.abstract{background:none;outline:1px dashed #8c959f;color:#57606a;font-size:.75em}
+.dpr mark.referent{background:#b4e5c0}
 .dpr .unsure{border-bottom:2px dotted #cf222e;color:#cf222e;font-size:.75em;margin:0 .2em;
 user-select:none}
 .dpr sub{font-size:11px;line-height:0;color:#57606a;margin-left:.2em;user-select:none}
@@ -46,11 +47,22 @@ def _mark(mark: Mark, traditional: bool) -> str:
     return f"{tag}{shown(mark.label)}<sub>{mark.score:.2f}{doubt}</sub></mark>"
 
 
+def _referent(referent: Referent) -> str:
+    name = (
+        f"= {referent.name}" if referent.length else referent.name + "的" * ("的" in referent.label)
+    )
+    return f'<mark class="referent">{escape(name)}<sub>{referent.score:.2f}</sub></mark>'
+
+
 def _turn(turn: AnnotatedTurn, colour: int, unsure: bool) -> str:
+    filled = {referent.offset for referent in turn.referents if not referent.length}
+    marks = turn.marks + turn.unsure if unsure else turn.marks
+    tags = [(it.offset + it.length, _referent(it)) for it in turn.referents]
+    tags += [(it.offset, _mark(it, turn.traditional)) for it in marks if it.offset not in filled]
     parts, done = [], 0
-    for mark in sorted(turn.marks + turn.unsure) if unsure else turn.marks:
-        parts += [escape(turn.text[done : mark.offset]), _mark(mark, turn.traditional)]
-        done = mark.offset
+    for offset, tag in sorted(tags, key=lambda pair: pair[0]):
+        parts += [escape(turn.text[done:offset]), tag]
+        done = offset
     name = f'<span class="name">{escape(turn.turn.speaker)}</span>' if turn.turn.speaker else ""
     said = "".join(parts) + escape(turn.text[done:])
     hue = (210 + 137 * colour) % 360

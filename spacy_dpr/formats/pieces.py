@@ -4,10 +4,11 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..text.conversation import Range, Utterance, insert
+from ..text.conversation import Edit, Range, Utterance, apply_edits
 from ..text.entries import SURROGATE
 from .textfile import TextFile
 
@@ -54,6 +55,19 @@ class Insertion(NamedTuple):
     character: int
     after: bool
     text: str
+    #: Whether it takes the character's place.
+    replaces: bool = False
+
+
+def _by_character(text: str, edits: Iterable[Edit | tuple[int, str]]) -> Iterator[Insertion]:
+    for offset, form, length in starmap(Edit, edits):
+        if length:
+            # Markup may stand between the characters, so each goes by itself.
+            for index in range(length):
+                yield Insertion(offset + index, False, "" if index else form, replaces=True)
+        else:
+            after = not text[offset : offset + 1].strip()
+            yield Insertion(offset - after, after, form)
 
 
 class Excerpt(NamedTuple):
@@ -89,22 +103,20 @@ class Piece:
     passed_over: str | None = None
     insertions: list[Insertion] = field(default_factory=list)
 
-    def restore(self, insertions: Iterable[tuple[int, str]] = ()) -> str:
-        """Record the insertions at offsets of the utterance, and return `raw` with its share."""
+    def restore(self, edits: Iterable[Edit | tuple[int, str]] = ()) -> str:
+        """Record the edits at offsets of the utterance, and return `raw` with its share."""
         if self.utterance:
-            blank = (
-                (at, not self.utterance.text[at : at + 1].strip(), to) for at, to in insertions
-            )
-            self.insertions[:] = [Insertion(at - after, after, to) for at, after, to in blank]
+            self.insertions[:] = _by_character(self.utterance.text, edits)
         if not self.excerpt:
             return self.raw
         (text, starts, ends), recorded, shift, escape = self.excerpt
         first, last = (bisect_left(recorded, (at,)) for at in (shift, shift + len(text)))
-        placed = (
-            ((ends if after else starts)[character - shift] - self.origin, escape(form))
-            for character, after, form in recorded[first:last]
-        )
-        return insert(self.raw, placed)
+        placed = []
+        for character, after, form, replaces in recorded[first:last]:
+            start, end = starts[character - shift], ends[character - shift]
+            offset = (end if after else start) - self.origin
+            placed.append(Edit(offset, escape(form), end - start if replaces else 0))
+        return apply_edits(self.raw, placed)
 
 
 SEPARATION = Piece("", separates=True)

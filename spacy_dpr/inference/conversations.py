@@ -9,7 +9,7 @@ from spacy.util import minibatch
 
 from ..pipeline.docs import doc_of
 from ..pipeline.extensions import AnnotatedTurn, annotated_turns
-from ..text.conversation import Conversation, Utterance
+from ..text.conversation import Conversation, Referent, Utterance
 from ..text.entries import Entry
 from ..text.spacing import close_up, spaced_utterances
 
@@ -51,7 +51,14 @@ def _as_written(
         tuple(mark._replace(offset=moved(mark.offset + indent)) for mark in marks)
         for marks in (turn.marks, turn.unsure)
     )
-    return turn._replace(text=text, marks=reported, unsure=unsure)
+
+    def placed(referent: Referent) -> Referent:
+        start = moved(referent.offset + indent)
+        end = kept[referent.offset + indent + referent.length - 1] + 1 if referent.length else start
+        return referent._replace(offset=start, length=end - start)
+
+    referents = tuple(map(placed, turn.referents))
+    return turn._replace(text=text, marks=reported, unsure=unsure, referents=referents)
 
 
 def annotate_group(nlp: Language, group: Group) -> Annotated:

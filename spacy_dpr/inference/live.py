@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,13 +13,16 @@ from ..errors import InputError
 from ..pipeline.base import limit_threads_after_fork
 from ..pipeline.decoding import choose_marks
 from ..pipeline.docs import doc_of, transcript_of
-from ..pipeline.extensions import DroppedPronoun, written_forms
-from ..pipeline.loading import component_of, load_pipeline
+from ..pipeline.extensions import DroppedPronoun, get_pronoun_referents, set_marks, written_forms
+from ..pipeline.loading import component_of, load_pipeline, referents_of
+from ..pipeline.stored_referents import PronounReferent
+from ..text.antecedents import LOOKBACK, within_reach
 from ..text.chinese import next_script
-from ..text.conversation import Mark, Utterance
+from ..text.conversation import Mark, Referent, Utterance, apply_edits
 from ..text.entries import Entry, check_encodable, entry_of, messages_in_item
 from ..text.message_objects import as_data
 from ..text.messages import TEXT_FIELDS, speaker_of
+from ..text.resolution import resolving_edits
 from ..text.restoration import Restoration
 from ..text.transcript import History, Transcript
 from ..text.windows import Window, Windowing
@@ -33,6 +37,16 @@ class LiveMessage:
 
     pronouns: list[DroppedPronoun]
     restoration: Restoration
+    #: Empty unless the pipeline has `pronoun_referents`. Each Span is in a Doc of recent messages.
+    referents: Sequence[PronounReferent] = ()
+
+    @property
+    def resolved_text(self) -> str:
+        text = self.restoration.original
+        named = [
+            Referent(it.offset, it.length, it.label, it.referent.text) for it in self.referents
+        ]
+        return apply_edits(text, resolving_edits(text, named, self.restoration.insertions))
 
     @property
     def restored_text(self) -> str:
@@ -56,6 +70,8 @@ class LiveChat:
         self._count = 0
         self._script = 0
         self._cache: WindowCache | None = None
+        #: The speaker and text of the messages that a referent can be in, if any are looked for.
+        self._earlier: Sequence[Sequence[Any]] = ()
 
     def add(self, message: Any, speaker: str | None = None) -> LiveMessage:
         """Take one message as `make_doc` does. `speaker` replaces any that it names."""
@@ -63,11 +79,16 @@ class LiveChat:
         speaker, text = utterance.speaker, utterance.text
         spoken = bool(text.strip()) and not passed_over
         marks = self._find(utterance) if spoken else []
-        pronouns = [DroppedPronoun.of(mark, self._count, speaker) for mark in marks]
+        pronouns = [
+            DroppedPronoun.of(mark, self._count, speaker) for mark in marks if not mark.unsure
+        ]
+        referents = self._resolve(utterance, marks) if spoken else []
         self._count += 1
         self._script = next_script(self._script, text if spoken else "")
-        insertions = written_forms(marks, traditional=self._script > 0)
-        return LiveMessage(pronouns, Restoration(text, tuple(insertions)))
+        insertions = written_forms(
+            (mark for mark in marks if not mark.unsure), traditional=self._script > 0
+        )
+        return LiveMessage(pronouns, Restoration(text, tuple(insertions)), tuple(referents))
 
     def _read(self, message: Any, speaker: str | None) -> Entry:
         data = as_data(message)
@@ -103,7 +124,21 @@ class LiveChat:
 
         self._keep(transcript, utterance.speaker, plan.windowing, windows[-1].window)
         self._cache = cache
-        return sorted(mark for mark in marks if not mark.unsure)
+        return sorted(marks)
+
+    def _resolve(self, utterance: Utterance, marks: Sequence[Mark]) -> list[PronounReferent]:
+        if not (component := referents_of(self._nlp)):
+            return []
+        # Earlier messages are frozen, since they have had their referents.
+        earlier = [Utterance(text, who, frozen=((0, len(text)),)) for who, text in self._earlier]
+        doc = doc_of(self._nlp, map(Entry, [*earlier, utterance]))
+        start = sum(len(line.text) + 1 for line in earlier)
+        set_marks(doc, (mark._replace(offset=start + mark.offset) for mark in marks))
+        records = get_pronoun_referents(component(doc))
+        self._earlier = [*self._earlier, (utterance.speaker, within_reach(utterance.text))][
+            -LOOKBACK:
+        ]
+        return [replace(it, offset=it.offset - start, utterance=self._count) for it in records]
 
     def _keep(
         self, transcript: Transcript, speaker: str | None, windowing: Windowing, last: Window
@@ -114,9 +149,9 @@ class LiveChat:
 
     def to_bytes(self) -> bytes:
         """Return the chat's state, without the model. It holds the last few messages' text."""
-        state = {"origin": self._origin, "count": self._count, "script": self._script}
-        state |= {"format": CHAT_FORMAT} | self._history._asdict()
-        return zlib.compress(json.dumps(state).encode())
+        state = self._history._asdict() | {"format": CHAT_FORMAT, "earlier": self._earlier}
+        state |= {"origin": self._origin, "count": self._count, "script": self._script}
+        return zlib.compress(json.dumps(state, ensure_ascii=False).encode())
 
     def from_bytes(self, data: bytes) -> Self:
         """Go on from what `to_bytes` returned, and return the chat."""
@@ -129,11 +164,11 @@ class LiveChat:
                     f"to {CHAT_FORMAT}: upgrade spacy-dpr"
                 )
             history = History(*(state[name] for name in History._fields))
-            position = state["origin"], state["count"], state["script"]
+            position = state["origin"], state["count"], state["script"], state.get("earlier", ())
         except (zlib.error, json.JSONDecodeError, KeyError, TypeError) as error:
             raise InputError("the bytes are damaged, or are not a saved LiveChat") from error
         self._history, self._cache = history, None
-        self._origin, self._count, self._script = position
+        self._origin, self._count, self._script, self._earlier = position
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -141,7 +176,7 @@ class LiveChat:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickle. Release 0.1 kept the recent messages themselves."""
-        self.__dict__.update({"_history": History(), "_cache": None} | state)
+        self.__dict__.update({"_history": History(), "_earlier": (), "_cache": None} | state)
         for message in self.__dict__.pop("_recent", ()):
             speaker = message["speaker"]
             turn = transcript_of(doc_of(self._nlp, [Entry(Utterance(**message))]))

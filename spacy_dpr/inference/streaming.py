@@ -9,6 +9,8 @@ from spacy.language import Language
 
 from ..formats.pieces import Piece
 from ..pipeline.extensions import AnnotatedTurn
+from ..pipeline.loading import referents_of
+from ..text.antecedents import LOOKBACK, within_reach
 from ..text.conversation import Utterance
 from .conversations import Group
 from .processes import annotate_groups
@@ -74,16 +76,20 @@ def _chunks(items: Iterable[_Item], size_of: Callable[[_Item], float]) -> Iterat
         yield chunk
 
 
-def _context_from(utterances: Sequence[Utterance]) -> list[Utterance]:
+def _context_from(utterances: Sequence[Utterance], resolve: bool) -> list[Utterance]:
     sizes = accumulate(len(utterance.text) for utterance in reversed(utterances))
-    return list(utterances[len(utterances) - sum(size <= _CONTEXT for size in sizes) :])
+    count = sum(size <= _CONTEXT for size in sizes)
+    if resolve:
+        recent = utterances[-max(count, LOOKBACK) :]
+        return [Utterance(within_reach(line.text), line.speaker) for line in recent]
+    return list(utterances[len(utterances) - count :])
 
 
-def _parts(results: Iterable[Result]) -> Iterator[_Part]:
+def _parts(results: Iterable[Result], resolve: bool) -> Iterator[_Part]:
     for _, conversation in groupby(results, lambda result: (result.file, result.conversation)):
         part = _Part([], [])
         for chunk in _chunks(conversation, _size):
-            part = _Part(_context_from(part.utterances), chunk)
+            part = _Part(_context_from(part.utterances, resolve), chunk)
             yield part
 
 
@@ -109,7 +115,7 @@ def annotate_files(
 
     Small files share batches and processes. Group the results by `file` to part them again.
     """
-    parts = _parts(_numbered(files))
+    parts = _parts(_numbered(files), referents_of(nlp) is not None)
     groups = _chunks(parts, lambda part: sum(map(_size, part.results)))
     # itertools.tee would keep dozens of groups alive, so those in flight wait here.
     in_flight: deque[list[_Part]] = deque()

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from ..formats import html, marked
 from ..pipeline.extensions import AnnotatedTurn
-from ..text.conversation import Utterance, insert
+from ..text.conversation import Utterance, apply_edits, insert
 from .streaming import Result
 
 
@@ -18,7 +18,7 @@ def _conversations(results: Iterable[Result]) -> Iterator[Iterator[AnnotatedTurn
 
 def _write_same(results: Iterable[Result]) -> Iterator[str]:
     for piece, _, _, _, turn in results:
-        yield piece.restore(turn.insertions if turn else ())
+        yield piece.restore(turn.edits if turn else ())
 
 
 def _write_marked(results: Iterable[Result]) -> Iterator[str]:
@@ -31,10 +31,13 @@ def _write_marked(results: Iterable[Result]) -> Iterator[str]:
             if conversation != current:
                 current = conversation
                 yield f"{marked.SEPARATOR}\n"
-            yield marked.format_line(Utterance(turn.text, turn.turn.speaker, turn.marks))
+            referents = turn.referents or None
+            yield marked.format_line(
+                Utterance(turn.text, turn.turn.speaker, turn.marks, referents=referents)
+            )
 
 
-def _write_records(results: Iterable[Result]) -> Iterator[str]:
+def write_records(results: Iterable[Result], *, resolve: bool = False) -> Iterator[str]:
     for _, _, conversation, utterance, turn in results:
         if turn:
             record = {
@@ -45,6 +48,9 @@ def _write_records(results: Iterable[Result]) -> Iterator[str]:
                 "restored_text": insert(turn.text, turn.insertions),
                 "pronouns": [mark.to_dict() for mark in turn.marks],
             }
+            if resolve:
+                record["resolved_text"] = apply_edits(turn.text, turn.edits)
+                record["referents"] = [referent.to_dict() for referent in turn.referents]
             yield json.dumps(record, ensure_ascii=False) + "\n"
 
 
@@ -55,6 +61,6 @@ def write_page(results: Iterable[Result], *, unsure: bool = False) -> Iterator[s
 WRITERS: dict[str, Callable[[Iterable[Result]], Iterator[str]]] = {
     "same": _write_same,
     "marked": _write_marked,
-    "jsonl": _write_records,
+    "jsonl": write_records,
     "html": write_page,
 }

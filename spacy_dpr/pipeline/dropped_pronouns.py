@@ -1,17 +1,15 @@
 """The `dropped_pronouns` pipeline component."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example, validate_get_examples
-from spacy.util import registry
 from spacy.vocab import Vocab
-from thinc.api import Model, get_torch_default_device, noop
+from thinc.api import Model
 
 from ..architectures.batching import RUNTIMES, Batch, DocWindow
 from ..architectures.model import ModelInput, add_output
@@ -20,27 +18,19 @@ from ..errors import InputError
 from ..text.conversation import Mark
 from ..text.labels import LABELS, UNNAMED, base_label
 from . import scoring, serialization
-from .base import TorchPipe, limit_threads_after_fork
 from .decoding import Cutoffs, choose_marks
 from .docs import transcript_of
 from .extensions import register_extensions, set_marks
 from .gold import allowed_labels, example_gold, spans_of
-from .serialization import load_weights
+from .shipped import ShippedPipe
 
 NAME = "dropped_pronouns"
 
 register_extensions()
 
 
-class DroppedPronouns(TorchPipe):
+class DroppedPronouns(ShippedPipe):
     """Finds the pronouns that Chinese text leaves out.
-
-    | `_owns_architecture` | `_has_weights` | State |
-    |---|---|---|
-    | True | False | The config gave no `model`. The shipped weights load at first need. |
-    | True | True | `cfg["model"]` describes the model, which is saved with its weights. |
-    | False | False | The config's `model` is untrained. Predicting is an error. |
-    | False | True | The config's `model` is trained or loaded. |
 
     `threshold` and `certainty` are the caller's settings, and `cfg` holds the weights' defaults.
     `cutoffs` says which apply.
@@ -68,10 +58,7 @@ class DroppedPronouns(TorchPipe):
             raise InputError(f'expected weights to be "fast" or "accurate", got {weights!r}')
         if runtime not in RUNTIMES:
             raise InputError(f"expected a runtime of {', '.join(RUNTIMES)}, got {runtime!r}")
-        self._device = get_torch_default_device()
-        self.vocab = vocab
-        self.model = noop() if model is None else model
-        self.name = name
+        super().__init__(vocab, model, name, weights)
         self.scorer = scorer
         self.threshold = checked_share("threshold", threshold)
         self.certainty = checked_share("certainty", certainty)
@@ -79,16 +66,6 @@ class DroppedPronouns(TorchPipe):
         self.runtime = runtime
         self.spans_key = spans_key
         self.cfg: dict[str, Any] = {"format": serialization.FORMAT, "labels": [], "threshold": None}
-        #: The shipped weights to fall back on, or None if the config gave a model.
-        self._shipped = weights if model is None else None
-
-    @property
-    def _owns_architecture(self) -> bool:
-        return self._shipped is not None
-
-    @property
-    def _awaits_shipped_weights(self) -> bool:
-        return self._owns_architecture and not self._has_weights
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -115,16 +92,6 @@ class DroppedPronouns(TorchPipe):
             add_output(self.model)
         self.cfg["labels"].append(label)
         return 1
-
-    @contextmanager
-    def using(self, **settings: Any) -> Iterator[None]:
-        """Change settings such as `threshold` within a block. It is not for use across threads."""
-        before = {name: getattr(self, name) for name in settings}
-        self.__dict__.update(settings)
-        try:
-            yield
-        finally:
-            self.__dict__.update(before)
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Mark]]:
         """Return each Doc's marks, the unsure ones included, without changing it."""
@@ -228,57 +195,13 @@ class DroppedPronouns(TorchPipe):
             )
         named = gold_labels - {UNNAMED} or {"other"}
         ordered = [label for label in LABELS if label in named] + sorted(named - set(LABELS))
-        if self._owns_architecture:
-            self.cfg.setdefault("model", self._shipped_cfg()["model"])
-            self.model = _build(self.cfg["model"])
+        self._renew_model()
         items = InferencePlan.of(self.model).windows(dict(enumerate(map(transcript_of, docs))))
         if not items:
             raise InputError("cannot initialize a model from examples that have no text")
         self.model.initialize(X=ModelInput(Batch(docs, items), ordered))
         self.cfg.update(labels=ordered, threshold=None, certainty=0.0)
         self._ready = True
-
-    def _shipped_cfg(self) -> dict[str, Any]:
-        folder = serialization.SHIPPED_FOLDER / str(self._shipped)
-        return serialization.parse_cfg(
-            serialization.read_parts(folder, ("cfg",))["cfg"], str(folder)
-        )
-
-    def ensure_ready(self) -> None:
-        """Load the shipped weights if they are due, or say that there are none."""
-        limit_threads_after_fork()
-        if self._has_weights:
-            return
-        if not self._owns_architecture:
-            raise InputError(
-                f"the {self.name} component has its own model but no weights: train it with "
-                "`spacy project run train`, or leave `model` out to use the shipped weights"
-            )
-        self._load_once(serialization.SHIPPED_FOLDER / str(self._shipped))
-
-    def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
-        cfg = serialization.parse_cfg(parts["cfg"], place)
-        model = self.model
-        if not self._owns_architecture:
-            cfg.pop("model", None)
-        elif config := cfg.get("model") or (folder and serialization.model_config(folder)):
-            model, cfg["model"] = _build(config), config
-        else:
-            raise InputError(
-                f"{place}: saved with a `model` of its own, which the config must name"
-            )
-        # Release 0.1 did not say whether it saved weights.
-        trained = cfg.pop("trained", self._owns_architecture or cfg["threshold"] is not None)
-        self._adopt(model, cfg, load_weights(model, parts["model"], place, required=trained))
-
-    def parts(self) -> dict[str, bytes]:
-        if self._awaits_shipped_weights:
-            self.ensure_ready()
-        return super().parts()
-
-
-def _build(config: dict[str, Any]) -> Model:
-    return registry.resolve({"model": config})["model"]
 
 
 def checked_share(name: str, value: Any) -> float | None:

@@ -3,19 +3,22 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from spacy.tokens import Doc, Span, Token
 
 from ..text.chinese import next_script, traditional_balance
-from ..text.conversation import Alternatives, Mark, Turn, insert
+from ..text.conversation import Alternatives, Edit, Mark, Referent, Turn, apply_edits, insert
 from ..text.labels import written_form
+from ..text.resolution import resolving_edits
 from ..text.restoration import Restoration
 from .docs import TURNS_KEY, text_of, token_edges, turns_of
+from .stored_referents import PronounReferent, stored_referents
+from .user_data import stored_keys, user_data
 
 _BEFORE, _AFTER = "dropped_pronoun", "dropped_pronoun_after"
 _SCORES = {_BEFORE: "_dropped_pronoun_score", _AFTER: "_dropped_pronoun_after_score"}
@@ -70,25 +73,11 @@ class DroppedPronoun:
         return asdict(self) | {"alternatives": list(map(list, self.alternatives))}
 
 
-def _user_data(doc: Doc) -> dict[Any, Any]:
-    """Return the extensions' store. A token's key is ("._.", name, its offset, None)."""
-    return doc.user_data
-
-
-def _stored(doc: Doc, names: Container[str]) -> list[tuple[str, str, int, None]]:
-    """Return the keys of token extensions, without a loop over every token."""
-    return [
-        key
-        for key in _user_data(doc)
-        if isinstance(key, tuple) and len(key) == 4 and key[0] == "._." and key[1] in names
-    ]
-
-
 def set_marks(doc: Doc, marks: Iterable[Mark], *, causal: bool = False) -> None:
     """Replace the Doc's predictions. If `causal`, later turns do not decide a turn's script."""
-    data = _user_data(doc)
+    data = user_data(doc)
     _RESULTS.pop(doc, None)
-    for key in _stored(doc, {*_LABELS, *_SCORES.values(), *_DOUBTS.values(), _CAUSAL[1]}):
+    for key in stored_keys(doc, {*_LABELS, *_SCORES.values(), *_DOUBTS.values(), _CAUSAL[1]}):
         del data[key]
     if causal:
         data[_CAUSAL] = True
@@ -102,10 +91,10 @@ def set_marks(doc: Doc, marks: Iterable[Mark], *, causal: bool = False) -> None:
         data["._.", _SCORES[name], start, None] = mark.score
 
 
-def _marks(doc: Doc, text: str) -> list[Mark]:
-    data, starts = _user_data(doc), set(token_edges(doc)[0].tolist())
+def marks_of(doc: Doc, text: str) -> list[Mark]:
+    data, starts = user_data(doc), set(token_edges(doc)[0].tolist())
     marks = []
-    for key in _stored(doc, _LABELS):
+    for key in stored_keys(doc, _LABELS):
         _, name, offset, _ = key
         side, unsure = _LABELS[name]
         if not 0 <= offset < len(text):
@@ -126,7 +115,7 @@ def _marks(doc: Doc, text: str) -> list[Mark]:
 def _marks_with_turns(doc: Doc, text: str, turns: Sequence[Turn]) -> list[tuple[Mark, Turn]]:
     starts = [turn.start for turn in turns]
     return [
-        (mark, turns[max(bisect_right(starts, mark.offset) - 1, 0)]) for mark in _marks(doc, text)
+        (mark, turns[max(bisect_right(starts, mark.offset) - 1, 0)]) for mark in marks_of(doc, text)
     ]
 
 
@@ -149,6 +138,12 @@ class AnnotatedTurn(NamedTuple):
     traditional: bool
     #: The marks that are held back.
     unsure: tuple[Mark, ...] = ()
+    referents: tuple[Referent, ...] = ()
+
+    @property
+    def edits(self) -> list[Edit]:
+        """What writes out its referents and its other pronouns."""
+        return resolving_edits(self.text, self.referents, self.insertions)
 
     @property
     def insertions(self) -> list[tuple[int, str]]:
@@ -172,6 +167,10 @@ def annotated_turns(doc: Doc) -> list[AnnotatedTurn]:
     marks = defaultdict(list)
     for mark, turn in _marks_with_turns(doc, text, turns):
         marks[turn.number, mark.unsure].append(mark._replace(offset=mark.offset - turn.start))
+    referents, starts = defaultdict(list), [turn.start for turn in turns]
+    for referent, _ in stored_referents(doc, text):
+        turn = turns[max(bisect_right(starts, referent.offset) - 1, 0)]
+        referents[turn.number].append(referent._replace(offset=referent.offset - turn.start))
     lines = [text[turn.start : turn.end] for turn in turns]
     known = filter(None, map(traditional_balance, lines))
     script = 0 if _CAUSAL in doc.user_data else next(known, 0)
@@ -179,7 +178,8 @@ def annotated_turns(doc: Doc) -> list[AnnotatedTurn]:
     for turn, line in zip(turns, lines, strict=True):
         script = next_script(script, line)
         reported, unsure = (tuple(marks[turn.number, held]) for held in (False, True))
-        annotated.append(AnnotatedTurn(turn, line, reported, script > 0, unsure))
+        named = tuple(referents[turn.number])
+        annotated.append(AnnotatedTurn(turn, line, reported, script > 0, unsure, named))
     return annotated
 
 
@@ -194,7 +194,7 @@ _RESULTS: WeakKeyDictionary[Doc, tuple[object, _Results]] = WeakKeyDictionary()
 
 def _results(doc: Doc) -> _Results:
     """Read a Doc's predictions once, so that a loop over them is not quadratic."""
-    state = (len(doc), len(_user_data(doc)), id(_user_data(doc)), TURNS_KEY in doc.spans)
+    state = (len(doc), len(user_data(doc)), id(user_data(doc)), TURNS_KEY in doc.spans)
     saved = _RESULTS.get(doc)
     if saved is None or saved[0] != state:
         insertions = (
@@ -219,6 +219,26 @@ def get_restored_text(doc: Doc) -> str:
     return get_restoration(doc).text
 
 
+def get_pronoun_referents(doc: Doc) -> list[PronounReferent]:
+    text = text_of(doc)
+    turns = turns_of(doc, text)
+    starts, records = [turn.start for turn in turns], []
+    for (offset, length, label, name, score), start in stored_referents(doc, text):
+        span = doc.char_span(start, start + len(name), alignment_mode="expand")
+        utterance = turns[max(bisect_right(starts, offset) - 1, 0)].number
+        records.append(PronounReferent(offset, length, label, cast(Span, span), score, utterance))
+    return records
+
+
+def get_resolved_text(doc: Doc) -> str:
+    edits = (
+        edit._replace(offset=annotated.turn.start + edit.offset)
+        for annotated in annotated_turns(doc)
+        for edit in annotated.edits
+    )
+    return apply_edits(text_of(doc), edits)
+
+
 def _within(span: Span, items: Sequence[_Item], offset_of: Callable[[_Item], int]) -> list[_Item]:
     """Return the items of a span's tokens. One that no word follows is the token's before it."""
     text = get_restoration(span.doc).original
@@ -241,12 +261,12 @@ def get_span_text(span: Span) -> str:
 
 
 def _get_label(name: str, token: Token) -> str | None:
-    return _user_data(token.doc).get(("._.", name, token.idx, None))
+    return user_data(token.doc).get(("._.", name, token.idx, None))
 
 
 def _set_label(name: str, token: Token, label: str | None) -> None:
     _RESULTS.pop(token.doc, None)
-    _user_data(token.doc)["._.", name, token.idx, None] = label
+    user_data(token.doc)["._.", name, token.idx, None] = label
 
 
 def _get_label_text(token: Token) -> str:
@@ -263,3 +283,5 @@ def register_extensions() -> None:
     Doc.set_extension("dropped_pronouns", getter=get_dropped_pronouns, force=True)
     Doc.set_extension("restoration", getter=get_restoration, force=True)
     Doc.set_extension("restored_text", getter=get_restored_text, force=True)
+    Doc.set_extension("pronoun_referents", getter=get_pronoun_referents, force=True)
+    Doc.set_extension("resolved_text", getter=get_resolved_text, force=True)

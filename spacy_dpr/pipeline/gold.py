@@ -15,6 +15,7 @@ from ..text.conversation import Conversation, Mark, Supervision, Utterance, flat
 from ..text.labels import OPTIONAL, UNNAMED, base_label
 from ..text.transcript import Ints
 from .docs import text_of, token_edges, turns_of
+from .referent_gold import read_gold_referents, set_gold_referents
 
 GOLD_KEY = "dropped_pronouns"
 #: Format 2 adds optional marks. A Doc that has none is still written as format 1.
@@ -48,6 +49,7 @@ def to_gold_doc(vocab: Vocab, conversation: Conversation) -> Doc:
     version = CORPUS_FORMAT if any(mark.label in OPTIONAL for mark in marks) else 1
     attrs = {"format": version, "supervision": conversation.supervision}
     doc.spans[GOLD_KEY] = SpanGroup(doc, name=GOLD_KEY, attrs=attrs, spans=spans_of(doc, marks))
+    set_gold_referents(doc, conversation)
     return doc
 
 
@@ -93,8 +95,14 @@ def to_conversation(doc: Doc, gold: Gold) -> Conversation:
                 f"the mark at offset {mark.offset} of {text[:30]!r} is in no utterance"
             )
         marks[index].append(mark._replace(offset=mark.offset - starts[index]))
+    referents = read_gold_referents(doc)
     utterances = (
-        Utterance(text[turn.start : turn.end], turn.speaker, tuple(turn_marks))
+        Utterance(
+            text[turn.start : turn.end],
+            turn.speaker,
+            tuple(turn_marks),
+            referents=referents.get(turn.start),
+        )
         for turn, turn_marks in zip(turns, marks, strict=True)
     )
     return Conversation(tuple(utterances), gold.supervision)

@@ -3,14 +3,17 @@
 import configparser
 import sys
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import spacy
 from spacy.language import Language
 
 from ..errors import InputError
 from .dropped_pronouns import NAME, DroppedPronouns, checked_lookahead, checked_share
+from .pronoun_referents import PronounReferents
+from .referent_gold import REFERENTS_KEY
 from .serialization import SHIPPED
+from .shipped import ShippedPipe
 
 _Component = TypeVar("_Component")
 
@@ -33,6 +36,19 @@ def find_component(nlp: Language, kind: type[_Component], name: str) -> _Compone
 
 def component_of(nlp: Language) -> DroppedPronouns:
     return find_component(nlp, DroppedPronouns, NAME)
+
+
+def referents_of(nlp: Language) -> PronounReferents | None:
+    return next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, PronounReferents)), None)
+
+
+def set_resolving(nlp: Language, resolve: bool) -> None:
+    """Make sure that a pipeline finds referents, or that it does not."""
+    component = referents_of(nlp)
+    if resolve:
+        (component or cast(PronounReferents, nlp.add_pipe(REFERENTS_KEY))).ensure_ready()
+    elif component:
+        nlp.disable_pipe(component.name)
 
 
 def load_saved(source: str | Path) -> Language:
@@ -69,7 +85,7 @@ def load_pipeline(
         if value is not None:
             setattr(component, name, value)
     component.ensure_ready()
-    # The limit guards the parser and NER. This component's memory is bounded by its windows.
-    if nlp.pipe_names == [component.name]:
+    # The limit guards the parser and NER. Our components' memory is bounded by their windows.
+    if all(isinstance(pipe, ShippedPipe) for _, pipe in nlp.pipeline):
         nlp.max_length = sys.maxsize
     return nlp

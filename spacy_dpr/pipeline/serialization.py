@@ -14,6 +14,8 @@ PARTS = ("cfg", "model")
 #: Stands for an untrained model that loading is to leave as it is.
 UNTRAINED = b"untrained"
 SHIPPED = ("fast", "accurate")
+#: The shipped weights of `pronoun_referents`.
+REFERENTS = "referents"
 SHIPPED_FOLDER = Path(__file__).parents[1] / "weights"
 
 
@@ -51,7 +53,7 @@ def model_config(folder: Path) -> dict[str, Any] | None:
 
 def source_folder(source: str, component: str) -> Path:
     """Return the saved component of shipped weights, or of a pipeline's folder."""
-    return SHIPPED_FOLDER / source if source in SHIPPED else Path(source) / component
+    return SHIPPED_FOLDER / source if source in (*SHIPPED, REFERENTS) else Path(source) / component
 
 
 def load_weights(model: Model, data: bytes, place: str, *, required: bool) -> bool:

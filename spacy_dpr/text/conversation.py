@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Any, Literal, NamedTuple
 
 #: What a conversation's marks claim. `complete`: an unmarked place has no pronoun. `partial`:
@@ -39,6 +40,30 @@ class Mark(NamedTuple):
         }
 
 
+class Referent(NamedTuple):
+    """A third-person pronoun, dropped or written, and the earlier text that it stands for."""
+
+    offset: int
+    #: The length of the written pronoun, or 0.
+    length: int
+    label: str
+    name: str
+    score: float = 1.0
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that output files hold."""
+        place = {"offset": self.offset, "length": self.length, "label": self.label}
+        return place | {"referent": self.name, "score": round(self.score, 4)}
+
+
+class Edit(NamedTuple):
+    """Text that goes in at an offset, in place of `length` characters."""
+
+    offset: int
+    text: str
+    length: int = 0
+
+
 @dataclass(frozen=True)
 class Utterance:
     """One message or line. Its marks are in order, with offsets into `text`."""
@@ -48,6 +73,8 @@ class Utterance:
     marks: tuple[Mark, ...] = ()
     #: The ranges of `text` that are read, but get no pronoun.
     frozen: tuple[Range, ...] = ()
+    #: Gold referents in order, or None if it is not labelled for them.
+    referents: tuple[Referent, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -129,8 +156,13 @@ def flatten(conversation: Conversation) -> tuple[str, list[Mark]]:
 
 def insert(text: str, insertions: Iterable[tuple[int, str]]) -> str:
     """Put each string into the text at its offset. The offsets are in order."""
+    return apply_edits(text, starmap(Edit, insertions))
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """Make edits that are in order and do not overlap."""
     parts, done = [], 0
-    for offset, insertion in insertions:
-        parts += [text[done:offset], insertion]
-        done = offset
+    for offset, new, length in edits:
+        parts += [text[done:offset], new]
+        done = offset + length
     return "".join(parts) + text[done:]

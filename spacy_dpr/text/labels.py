@@ -6,6 +6,11 @@ ABSTRACT = ("event", "previous_utterance", "generic", "existential", "pleonastic
 CONCRETE = PRONOUNS + POSSESSIVES
 LABELS = CONCRETE + ABSTRACT
 
+#: The labels that can have a referent in the text.
+THIRD_PERSON = tuple(label for label in CONCRETE if label[0] in "他她它")
+#: Matches one that is written, in folded text, without its 的.
+THIRD_PERSON_PATTERN = "(?<![其吉])(?:[他她它]们|[她它]|他(?!人|妈的))"
+
 #: Gold whose place is known but whose pronoun is not.
 UNNAMED = "?"
 #: Gold such as `你?`: no pronoun is due, but that is who is meant.

@@ -14,7 +14,7 @@ from thinc.api import Adam, NumpyOps, use_ops
 
 from spacy_dpr import LiveChat
 from spacy_dpr.architectures import torch_layer
-from spacy_dpr.pipeline import dropped_pronouns
+from spacy_dpr.pipeline import shipped
 
 TEXTS = [CHAT[cut:] for cut in range(0, 48, 2)]
 
@@ -39,10 +39,8 @@ def records(nlp):
 
 @pytest.mark.parametrize("runtime", ["onnx-int8", "onnx", "torch"])
 def test_threads_give_the_serial_results_from_first_use(stand_in, runtime, monkeypatch):
-    loads, load = [], dropped_pronouns.load_weights
-    monkeypatch.setattr(
-        dropped_pronouns, "load_weights", lambda *a, **k: loads.append(1) or load(*a, **k)
-    )
+    loads, load = [], shipped.load_weights
+    monkeypatch.setattr(shipped, "load_weights", lambda *a, **k: loads.append(1) or load(*a, **k))
     nlp = spacy.blank("zh")
     nlp.add_pipe("dropped_pronouns", config={"runtime": runtime, "threshold": 0.01})
     assert in_threads(records(nlp), TEXTS) == list(map(records(nlp), TEXTS))
@@ -71,7 +69,7 @@ def test_live_chats_share_a_pipeline(stand_in):
 def test_weights_that_load_in_another_thread_go_where_the_component_was_made(stand_in, monkeypatch):
     nlp = spacy.blank("zh")
     with use_ops("numpy"), monkeypatch.context() as patch:
-        patch.setattr(dropped_pronouns, "get_torch_default_device", lambda: torch.device("meta"))
+        patch.setattr(shipped, "get_torch_default_device", lambda: torch.device("meta"))
         component = nlp.add_pipe("dropped_pronouns")
     ops = component.model.ops = NumpyOps()
     Context().run(component.ensure_ready)  # as in a new thread

@@ -9,7 +9,17 @@ from spacy import displacy
 from spacy.cli import app
 from spacy.cli.apply import apply
 from spacy.matcher import Matcher
-from support import CHAT, MARKED, ROOT, TINY, found, marked_examples, new_pipeline, scores
+from support import (
+    CHAT,
+    FOLLOW_UPS,
+    MARKED,
+    ROOT,
+    TINY,
+    found,
+    marked_examples,
+    new_pipeline,
+    scores,
+)
 from thinc.api import Adam
 from translation_support import TASK
 from typer.testing import CliRunner
@@ -110,7 +120,7 @@ def test_the_debug_commands_finish(config, tmp_path, stand_in, request):
         (task := tmp_path / "task.tsv").write_text(TASK * 30, encoding="utf-8")
         assert main(["crosslingual", "convert", str(task), "--pair=en-fr", f"-o{corpus}"]) == 0
     else:
-        write_labelled(corpus, marked.parse(MARKED * 30, "sample"))
+        write_labelled(corpus, marked.parse((MARKED + FOLLOW_UPS) * 34, "sample"))
     if base_models := re.findall(r'name = "(\S+/\S+)"', text):
         text = text.replace(base_models[0], request.getfixturevalue("tiny_bert"))
         text = re.sub(r"(?m)^layers = \d+", "layers = 1", text)
