@@ -15,7 +15,8 @@ from tqdm import tqdm
 
 from scripts.common.running import add_paths, optional_number, script_parser
 from scripts.common.runs import load_tensors, save_tensors
-from spacy_dpr.architectures.torch_layer import device_of, network_of
+from spacy_dpr.architectures.model import first_emissions, namer_of
+from spacy_dpr.architectures.naming import join_naming
 from spacy_dpr.cli.common import add_gpu_option, dispatch_step
 from spacy_dpr.errors import InputError
 from spacy_dpr.formats.labelled import read_labelled
@@ -45,14 +46,20 @@ class TeacherOutput(NamedTuple):
 @torch.no_grad()
 def _read(teacher: DroppedPronouns, transcripts: Sequence[Transcript]) -> list[Tensor]:
     """Return [slots, 1 + labels + width] for each transcript: emissions, then states."""
-    encoder, layer = teacher.model.layers
-    head, device = network_of(layer).eval(), device_of(layer)
+    encoder, namer = teacher.model.get_ref("encoder"), namer_of(teacher.model)
     pieces: list[list[tuple[int, np.ndarray]]] = [[] for _ in transcripts]
     numbered = dict(enumerate(transcripts))
     for batch in teacher.plan().batches([], numbered):
-        vectors = xp2torch(encoder.predict(batch), device=device)
-        emissions = head.emissions(vectors, batch.slot_kinds(device))
-        both = torch.cat([emissions, vectors], dim=1).half().cpu().numpy()
+        vectors = encoder.predict(batch)
+        emissions = first_emissions(teacher.model, batch, vectors)
+        if namer:
+            emissions = join_naming(namer, batch, teacher.labels, emissions)
+        both = (
+            torch.cat([emissions, xp2torch(vectors, device=emissions.device)], dim=1)
+            .half()
+            .cpu()
+            .numpy()
+        )
         for item, slots, rows in batch.outputs(both):
             pieces[item.doc].append((slots.start, rows))
     return [torch.cat([torch.from_numpy(rows) for _, rows in sorted(parts)]) for parts in pieces]

@@ -9,8 +9,10 @@ from thinc.api import Model
 from ..errors import require_extra
 from ..nn.bert import BertEncoder
 from ..nn.fast import FastEncoder
+from ..nn.namer import NamingBertEncoder
 from ..nn.onnx.twins import twin_of
 from ..text.chinese import fold
+from ..text.labels import CONCRETE, LABELS
 from ..text.windows import Windowing
 from .batching import Batch
 from .hub import pretrained_folder
@@ -56,8 +58,12 @@ def build_bert_encoder(
     after: int = 16,
     causal_share: float = 0.2,
     mixed_precision: bool = True,
+    naming_layers: int = 0,
 ) -> Model:
-    """BERT with low-rank adapters. Only the adapters are saved."""
+    """BERT with low-rank adapters. Only the adapters are saved.
+
+    naming_layers: The layers to adapt for a second pass with [MASK] at likely places, or 0.
+    """
     spec = EncoderSpec(
         windowing=Windowing(window, before, after),
         budget=2048,
@@ -66,7 +72,8 @@ def build_bert_encoder(
         causal_share=float(causal_share),
         compile=twin_of,
     )
-    init = partial(_init_bert, {"name": name, "layers": layers, "rank": rank})
+    naming = {"naming_layers": naming_layers, "labels": list(LABELS)} if naming_layers else {}
+    init = partial(_init_bert, {"name": name, "layers": layers, "rank": rank} | naming)
     return torch_layer("bert_encoder", _forward, build=_adapted_bert, spec=spec, init=init)
 
 
@@ -97,12 +104,27 @@ def _init_fast(
 
 
 def _init_bert(settings: dict[str, Any], layer: Model, X: Batch, Y: None = None) -> None:
-    set_network(layer, _adapted_bert(**settings))
+    network = _adapted_bert(**settings)
+    if isinstance(network, NamingBertEncoder):
+        _start_namer(network, settings["name"])
+    set_network(layer, network)
 
 
-def _adapted_bert(*, name: str, layers: int, rank: int) -> BertEncoder:
+def _start_namer(network: NamingBertEncoder, name: str) -> None:
+    from transformers import BertForMaskedLM
+
+    with pretrained_folder(name) as folder:
+        masked_lm = BertForMaskedLM.from_pretrained(folder)
+    # An abstract label has no word of its own, and 这 is the nearest.
+    codes = [ord(label[0] if label in CONCRETE else "这") for label in LABELS]
+    embeddings = masked_lm.bert.embeddings.word_embeddings.weight[network.table[codes]]
+    network.namer.start_from(masked_lm.cls.predictions.transform, embeddings)
+
+
+def _adapted_bert(*, name: str, **settings: Any) -> BertEncoder:
     require_extra("accurate", "peft")
-    return BertEncoder(*_load_bert(name), name=name, layers=layers, rank=rank)
+    kind = NamingBertEncoder if "naming_layers" in settings else BertEncoder
+    return kind(*_load_bert(name), name=name, **settings)
 
 
 def _load_bert(name: str) -> tuple[Any, dict[str, int]]:

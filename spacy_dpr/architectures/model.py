@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -11,8 +12,10 @@ from spacy.util import registry
 from thinc.api import Model, xp2torch
 
 from ..nn.head import Head
+from ..nn.namer import Namer
 from ..text.transcript import by_character
 from .batching import CHAINS, Batch
+from .naming import join_naming, naming_loss
 from .plan import InferencePlan
 from .spec import LayerSpec, is_encoder, spec_of
 from .tok2vec import adapt_tok2vec
@@ -23,6 +26,7 @@ from .torch_layer import (
     network_of,
     set_network,
     torch_layer,
+    training_precision,
 )
 
 
@@ -83,15 +87,11 @@ def _init(model: Model, X: ModelInput, Y: None = None) -> None:
     set_network(head, Head(width=width, hidden=hidden, n_labels=len(X.labels) + 1))
 
 
-def _emissions(model: Model, docs: Sequence[Doc]) -> np.ndarray:
-    """Return [slots, 1 + labels] for bare Docs, which `spacy debug model` passes."""
-    encoder, head = model.layers
-    plan, device = InferencePlan.of(model), device_of(head)
+def _emissions(model: Model, docs: Sequence[Doc]) -> torch.Tensor:
+    """Return the emissions of bare Docs, which `spacy debug model` passes."""
     transcripts = {index: by_character(doc.text) for index, doc in enumerate(docs)}
-    batch = Batch(docs, plan.windows(transcripts))
-    vectors = xp2torch(encoder.predict(batch), device=device)
-    emissions = network_of(head).eval().emissions(vectors, batch.slot_kinds(device))
-    return np.concatenate([rows for _, _, rows in batch.outputs(emissions.numpy(force=True))])
+    batch = Batch(docs, InferencePlan.of(model).windows(transcripts))
+    return first_emissions(model, batch, model.get_ref("encoder").predict(batch))
 
 
 def _forward(
@@ -106,14 +106,54 @@ def _forward(
             "the listener received no vectors: its tok2vec or transformer component "
             "is missing or disabled, or comes later in the pipeline"
         )
-    output, backprop_head = head((vectors, request, model.attrs["shape"]), is_train)
-    return output, lambda gradient: backprop_encoder(backprop_head(gradient))
+    namer = namer_of(model)
+    revise = namer and not is_train and partial(join_naming, namer, request.batch, request.labels)
+    output, backprop_head = head((vectors, request, model.attrs["shape"], revise), is_train)
+
+    def backprop(gradient: Any) -> None:
+        backprop_encoder(backprop_head(gradient))
+        if namer:
+            _train_namer(model, namer, request, vectors, float(gradient[0]))
+
+    return output, backprop
+
+
+def namer_of(model: Model) -> Namer | None:
+    """Return the network of the naming pass, if the model has one."""
+    encoder = model.get_ref("encoder")
+    return getattr(network_of(encoder), "namer", None) if encoder.shims else None
+
+
+@torch.no_grad()
+def first_emissions(model: Model, batch: Batch, vectors: Any) -> torch.Tensor:
+    """Return [slots, 1 + labels] for the encoder's output, before any naming pass."""
+    head = head_of(model)
+    device = device_of(head)
+    return (
+        network_of(head)
+        .eval()
+        .emissions(xp2torch(vectors, device=device), batch.slot_kinds(device))
+    )
+
+
+def _train_namer(
+    model: Model, namer: Namer, request: ModelInput, vectors: Any, scale: float
+) -> None:
+    encoder = model.get_ref("encoder")
+    emissions = first_emissions(model, request.batch, vectors)
+    rows = request.batch.rows(emissions.device, causal_share=spec_of(encoder).causal_share)
+    with training_precision(encoder):
+        loss = naming_loss(
+            namer, rows, request.labels, emissions, cast(np.ndarray, request.allowed)
+        )
+    if loss is not None:
+        (scale * loss).backward()
 
 
 def _head_forward(
-    head: Model, inputs: tuple[Any, ModelInput, _HeadConfig], is_train: bool
+    head: Model, inputs: tuple[Any, ModelInput, _HeadConfig, Any], is_train: bool
 ) -> tuple[Any, Backprop]:
-    vectors, request, shape = inputs
+    vectors, request, shape, revise = inputs
     device, batch = device_of(head), request.batch
     return forward_on_vectors(
         head,
@@ -126,6 +166,7 @@ def _head_forward(
         allowed=torch.as_tensor(request.allowed, device=device) if is_train else None,
         naming=shape.naming,
         best_path=request.best_path,
+        revise=revise,
     )
 
 

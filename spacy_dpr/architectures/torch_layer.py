@@ -1,7 +1,7 @@
 """Wrapping a torch network as a Thinc layer that is built late and saved with its shape."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from io import BytesIO
 from typing import Any, cast
@@ -89,6 +89,12 @@ def has_native_bfloat16(device: torch.device) -> bool:
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
+def training_precision(layer: Model) -> AbstractContextManager[Any]:
+    device = device_of(layer)
+    mixed = layer.attrs["options"].mixed_precision and has_native_bfloat16(device)
+    return torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext()
+
+
 def move_to(model: Model, ops: Ops, device: torch.device) -> None:
     """Put a model whose parameters are all in torch networks on a device."""
     for layer in model.walk():
@@ -107,9 +113,7 @@ def torch_forward(layer: Model, is_train: bool, *args: Any, **kwargs: Any) -> tu
     if is_train:
         network.set_dropout(layer.attrs["dropout_rate"])
     network.train(is_train)
-    mixed = is_train and layer.attrs["options"].mixed_precision and has_native_bfloat16(device)
-    precision = torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext()
-    with precision, torch.set_grad_enabled(is_train):
+    with training_precision(layer) if is_train else nullcontext(), torch.set_grad_enabled(is_train):
         output = network(*args, **kwargs)
 
     def backprop(gradient: Any) -> None:

@@ -1,5 +1,7 @@
 """From slot vectors to a loss or to labels: the MLP and the GCRF."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -44,15 +46,19 @@ class Head(Network):
         allowed: Tensor | None = None,
         naming: float = 0.0,
         best_path: bool = False,
+        revise: Callable[[Tensor], Tensor] | None = None,
     ) -> Tensor:
         """Return the loss [1] given the allowed labels, or else the marginals [slots, labels].
 
         `naming` is the weight of the naming term in the loss.
         With `best_path`, one more column holds that path's labels.
+        `revise` takes the emissions, and returns those that the GCRF is to use.
         """
         with full_precision():
             parts = map(self.emissions, vectors.split(_CHUNK), kinds.split(_CHUNK))
             emissions = torch.cat(list(parts))
+        emissions = revise(emissions) if revise else emissions
+        with full_precision():
             if allowed is not None:
                 likelihood = self.gcrf.log_likelihood(emissions, forest, allowed=allowed).sum()
                 if naming:

@@ -123,7 +123,7 @@ def test_the_debug_commands_finish(config, tmp_path, stand_in, request):
         write_labelled(corpus, marked.parse((MARKED + FOLLOW_UPS) * 34, "sample"))
     if base_models := re.findall(r'name = "(\S+/\S+)"', text):
         text = text.replace(base_models[0], request.getfixturevalue("tiny_bert"))
-        text = re.sub(r"(?m)^layers = \d+", "layers = 1", text)
+        text = re.sub(r"layers = \d+", "layers = 1", text)
     text = re.sub(r"(?m)^(width|hidden|word_width) = \d+", r"\1 = 16", text)
     (small := tmp_path / "small.cfg").write_text(text, encoding="utf-8")
     paths = [f"--paths.train={corpus}", f"--paths.dev={corpus}"]
