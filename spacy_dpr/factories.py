@@ -102,6 +102,7 @@ def make_pronoun_referents(
         "model": {"@architectures": "spacy_dpr.TranslationGRU.v1"},
         "pair": "en-fr",
         "balance": "weights",
+        "weights": None,
         "scorer": {"@scorers": "spacy_dpr.translation_scorer.v1"},
     },
     default_score_weights={
@@ -117,7 +118,10 @@ def make_pronoun_translation(
     pair: str,
     balance: str,
     scorer: Callable[..., dict[str, Any]] | None,
+    weights: str | None = None,
 ) -> TrainablePipe:
     from .crosslingual.component import PronounTranslation
 
-    return PronounTranslation(nlp.vocab, model, name, pair=pair, balance=balance, scorer=scorer)
+    return PronounTranslation(
+        nlp.vocab, model, name, pair=pair, balance=balance, weights=weights, scorer=scorer
+    )

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..pipeline.loading import load_saved, use_gpu
+import spacy
+
+from ..errors import InputError
+from ..pipeline.loading import find_component, load_saved, use_gpu
 from .common import AddCommand, markdown_table, note, subcommands, write_output
 
 if TYPE_CHECKING:
@@ -76,18 +79,30 @@ def convert(
 def predict(
     input_path: Path,
     output: Path | None,
-    pipeline: str,
+    pipeline: str | None,
     gpu_id: int,
     doc_ids: Path | None,
     encoding: str | None,
+    weights_name: str | None = None,
+    pair_name: str | None = None,
 ) -> None:
     """Write the official submission format: the input, with predicted classes in column one."""
-    from ..crosslingual.component import translation_component_of
+    from ..crosslingual.component import PronounTranslation
     from ..crosslingual.docs import read_documents
+    from ..crosslingual.pairs import NAME
     from ..crosslingual.taskfile import format_task
 
     use_gpu(gpu_id)
-    component = translation_component_of(load_saved(pipeline))
+    if pipeline:
+        nlp = load_saved(pipeline)
+    elif pair_name:
+        nlp = spacy.blank("xx")
+        nlp.add_pipe(NAME, config={"pair": pair_name, "weights": weights_name})
+    else:
+        raise InputError("--weights needs --pair")
+    component = find_component(nlp, PronounTranslation, NAME)
+    if pair_name not in (None, component.pair.name):
+        raise InputError(f"{pipeline}: trained for {component.pair.name}, not {pair_name}")
     documents = read_documents(input_path, component.pair, doc_ids, encoding)
     write_output(output, format_task(component.label(documents)))
 
@@ -126,7 +141,11 @@ def add_to(add: AddCommand) -> None:
         parser.add_argument(
             "input_path", metavar="input", type=Path, help="a five-column file, or a .spacy file"
         )
-    predicting.add_argument("--pipeline", required=True, help="a trained pipeline's folder")
+    source = predicting.add_mutually_exclusive_group(required=True)
+    source.add_argument("--pipeline", help="a trained pipeline's folder")
+    source.add_argument(
+        "--weights", dest="weights_name", choices=["pretrained"], help="predict with no training"
+    )
     predicting.add_argument("--gpu-id", type=int, default=-1, help="the GPU to use; -1 is the CPU")
     predicting.add_argument("-o", "--output", type=Path, help="standard output by default")
     scoring.add_argument("gold", type=Path, help="a five-column file")
@@ -135,12 +154,12 @@ def add_to(add: AddCommand) -> None:
         parser.add_argument("-o", "--output", type=Path, help="a .spacy file, or five columns")
     for parser in (building, converting, predicting):
         parser.add_argument("--doc-ids", type=Path, help="a file with each sentence's document id")
-    for parser in (building, converting, scoring):
+    for parser in (building, converting, predicting, scoring):
         parser.add_argument(
             "--pair",
             dest="pair_name",
             metavar="PAIR",
-            required=True,
+            required=parser is not predicting,
             help="en-fr, fr-en, en-de or de-en",
         )
     for parser in (building, converting, predicting, scoring):

@@ -11,18 +11,23 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example, validate_get_examples
 from spacy.vocab import Vocab
-from thinc.api import Model
+from thinc.api import Model, get_torch_default_device
 
 from ..architectures.batching import group_by_length
+from ..architectures.torch_layer import move_to
 from ..errors import InputError
+from ..nn.locking import FirstUse
 from ..pipeline import serialization
 from ..pipeline.base import TorchPipe, limit_threads_after_fork
 from ..pipeline.docs import text_of
 from ..pipeline.loading import find_component
+from ..pipeline.pointing import softmax
 from ..pipeline.serialization import load_weights
+from .architectures.masked_lm import MASKED_LM, build_masked_lm
 from .contexts import Context, contexts_of
 from .docs import Prediction, parse_text, to_document
 from .pairs import NAME, pair_named
+from .pretrained import prior_logits, read_priors
 from .scoring import score_examples
 from .sentences import Document, Sentence
 
@@ -34,7 +39,12 @@ class PronounTranslation(TorchPipe):
 
     balance: How rare classes get their share of macro recall. "weights" weights the loss,
         "prior" divides the probabilities by the classes' counts, and "none" does neither.
+    weights: "pretrained" predicts with no training, from a masked language model's own head. The
+        default one of those replaces a `model` of another kind.
     """
+
+    # For pickles from release 0.1.
+    weights: str | None = None
 
     def __init__(
         self,
@@ -44,13 +54,18 @@ class PronounTranslation(TorchPipe):
         *,
         pair: str = "en-fr",
         balance: str = "weights",
+        weights: str | None = None,
         scorer: Callable[..., dict[str, Any]] | None = score_examples,
     ) -> None:
         if balance not in BALANCES:
             raise InputError(f"expected a balance of {', '.join(BALANCES)}, got {balance!r}")
+        if weights not in (None, "pretrained"):
+            raise InputError(f'expected weights to be "pretrained" or None, got {weights!r}')
         self.vocab = vocab
-        self.model = model
+        self.model = build_masked_lm() if weights and model.name != MASKED_LM else model
+        self.weights = weights
         self.name = name
+        self._device = get_torch_default_device()
         self.pair = pair_named(pair)
         self.balance = balance
         self.scorer = scorer
@@ -62,11 +77,23 @@ class PronounTranslation(TorchPipe):
 
     def ensure_ready(self) -> None:
         limit_threads_after_fork()
-        if not self._has_weights:
+        if self._has_weights:
+            return
+        if not self.weights:
             raise InputError(
-                f"the {self.name} component is untrained, and no weights ship for it: train it "
+                f'the {self.name} component is untrained: set weights="pretrained", or train it '
                 f"with `spacy project run crosslingual . --vars.pair {self.pair.name}`"
             )
+        with FirstUse.lock:
+            if not self._has_weights:
+                self.model.initialize(Y=self.pair)
+                move_to(self.model, self.model.ops, self._device)
+                self.cfg.update(counts=[1] * len(self.labels), priors=read_priors(self.pair.name))
+                self._ready = True
+
+    def _shares(self, scores: Any, contexts: Sequence[Context]) -> np.ndarray:
+        priors = prior_logits(self.cfg.get("priors", {}), contexts)
+        return softmax(self.model.ops.to_numpy(scores) + priors)
 
     def _groups(self, contexts: Iterable[Context]) -> Iterator[tuple[list[int], list[Context]]]:
         for group in group_by_length(contexts, self.model.attrs["options"].budget):
@@ -76,9 +103,9 @@ class PronounTranslation(TorchPipe):
         """Return [placeholders, classes]. No gold class is read."""
         self.ensure_ready()
         contexts = list(contexts_of(documents, self.model.attrs["reach"]))
-        ops, shares = self.model.ops, np.zeros((len(contexts), len(self.labels)))
+        shares = np.zeros((len(contexts), len(self.labels)))
         for numbers, group in self._groups(contexts):
-            shares[numbers] = ops.to_numpy(ops.softmax(self.model.predict(group)))
+            shares[numbers] = self._shares(self.model.predict(group), group)
         if self.balance == "prior":
             shares *= self._inverse_counts()
         return shares / shares.sum(axis=1, keepdims=True)
@@ -145,7 +172,7 @@ class PronounTranslation(TorchPipe):
         ops = self.model.ops
         for numbers, group in self._groups(contexts):
             scores, backprop = self.model.begin_update(group)
-            guesses = ops.to_numpy(ops.softmax(scores))
+            guesses = self._shares(scores, group)
             backprop(ops.asarray2f((guesses - truths[numbers]) * weights[numbers, None]))
             likelihoods = (guesses * truths[numbers]).sum(axis=1).clip(min=1e-12)
             yield -float(weights[numbers] @ np.log(likelihoods))
@@ -159,7 +186,7 @@ class PronounTranslation(TorchPipe):
             example for example in get_examples() if NAME in example.reference.spans
         )
         if not contexts:
-            if self._has_weights:
+            if self._has_weights or self.weights:
                 return
             raise InputError(
                 f'no classes to learn: gold goes in doc.spans["{NAME}"], '
@@ -167,8 +194,14 @@ class PronounTranslation(TorchPipe):
             )
         self.model.initialize(X=contexts, Y=self.pair)
         counts = Counter(classes)
+        self.cfg.pop("priors", None)
         self.cfg["counts"] = [counts[index] for index in range(len(self.labels))]
         self._ready = True
+
+    def parts(self) -> dict[str, bytes]:
+        if self.weights:
+            self.ensure_ready()  # so that a saved pipeline keeps these priors
+        return super().parts()
 
     def _load(self, parts: dict[str, bytes], place: str, folder: Path | None = None) -> None:
         cfg = serialization.parse_cfg(parts["cfg"], place, ("pair", "counts"))

@@ -1,4 +1,5 @@
 import random
+from functools import partial
 
 import pytest
 import spacy
@@ -8,7 +9,8 @@ from translation_support import EN_FR, GRU, NAME, TASK, document, save_tiny_mask
 
 from scripts.crosslingual.systems import VARIANTS
 from spacy_dpr.cli import main
-from spacy_dpr.crosslingual import read_task
+from spacy_dpr.crosslingual import component, read_task
+from spacy_dpr.crosslingual.architectures.masked_lm import build_masked_lm
 from spacy_dpr.crosslingual.docs import write_documents
 
 PIPELINE = ROOT / "tests/data/format-1/translation-pipeline"
@@ -152,3 +154,15 @@ def test_the_workflow_trains_each_variant_and_tests_it_once(tmp_path, capsys):
     assert rows == [[name, "5", "5"] for name in variants]
     configs = (spacy.util.load_config(path) for path in trained.glob("*/*/model-best/config.cfg"))
     assert len({repr(each["components"]) for each in configs}) == len(variants)
+
+
+def test_predicting_with_pretrained_weights(gold, tmp_path, capsys, monkeypatch):
+    pytest.importorskip("peft")
+    name = save_tiny_masked_lm(tmp_path / "model")["name"]
+    monkeypatch.setattr(component, "build_masked_lm", partial(build_masked_lm, name, layers=1))
+    assert crosslingual("predict", gold, "--weights", "pretrained") == 1
+    assert "needs --pair" in capsys.readouterr().err
+    assert crosslingual("predict", gold, "--weights", "pretrained", "--pair", "en-fr") == 0
+    classes = [line.split("\t")[0].split() for line in capsys.readouterr().out.splitlines()]
+    assert list(map(len, classes)) == [0, 1, 2, 1, 1]
+    assert crosslingual("predict", gold, "--pipeline", PIPELINE, "--pair", "de-en") == 1

@@ -6,6 +6,7 @@ import spacy
 import torch
 from spacy.tokens import Doc
 from support import ROOT, python
+from thinc.api import Adam
 from translation_support import (
     EN_FR,
     GRU,
@@ -20,10 +21,12 @@ from translation_support import (
 
 from spacy_dpr import InputError
 from spacy_dpr.architectures.torch_layer import network_of
-from spacy_dpr.crosslingual import make_input
+from spacy_dpr.crosslingual import make_input, pretrained
 from spacy_dpr.crosslingual.architectures.gru import sequences_of
 from spacy_dpr.crosslingual.contexts import Reach, contexts_of
 from spacy_dpr.crosslingual.docs import read_documents
+from spacy_dpr.crosslingual.pairs import PAIRS
+from spacy_dpr.crosslingual.pretrained import read_priors
 from spacy_dpr.crosslingual.reader import excerpts
 
 TEXT = "\n".join(sentence.line for sentence in document().sentences)
@@ -100,7 +103,7 @@ def test_the_untrained_error_names_the_command(tmp_path):
             each("")
 
 
-@pytest.mark.parametrize("config", [{"pair": "en-zh"}, {"balance": "even"}])
+@pytest.mark.parametrize("config", [{"pair": "en-zh"}, {"balance": "even"}, {"weights": "fast"}])
 def test_bad_settings_are_refused_at_once(config):
     with pytest.raises(InputError, match=next(iter(config))):
         new_pipeline(**config)
@@ -208,3 +211,31 @@ def test_excerpts_label_one_sentence_and_cap_the_classes():
     for each in found:
         assert [bool(line.classes) for line in each.sentences[::-1]][:2] == [True, False]
     assert len(list(excerpts([document(TASK.splitlines()[1])] * 9, EN_FR, 0, 0, 4))) == 4
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_every_pair_has_priors_for_its_pronouns_and_classes(pair):
+    shapes = {source: len(row) for source, row in read_priors(pair).items()}
+    assert shapes == dict.fromkeys(PAIRS[pair].sources, len(PAIRS[pair].classes))
+
+
+def test_pretrained_weights_predict_untrained_and_a_saved_copy_keeps_its_priors(
+    masked_lm, tmp_path, monkeypatch
+):
+    nlp = new_pipeline(masked_lm, weights="pretrained")
+    nlp.initialize()
+    nlp.to_disk(tmp_path)
+    before = shares(nlp(TEXT))
+    assert before.sum(1) == pytest.approx(1)
+
+    nlp.get_pipe(NAME).cfg["priors"] = {"they": [0, 0, 99, 0, 0, 0, 0, 0]}
+    assert {each.label for each in nlp(TEXT)._.pronoun_translations} == {"elles"}
+    monkeypatch.setattr(pretrained, "PRIORS", tmp_path / "gone.json")
+    assert shares(spacy.load(tmp_path)(TEXT)) == pytest.approx(before)
+
+
+def test_pretrained_weights_can_be_fine_tuned(masked_lm):
+    nlp = new_pipeline(masked_lm, weights="pretrained")
+    optimizer = Adam(0.02)
+    losses = [nlp.update(examples_of(nlp), sgd=optimizer)[NAME] for _ in range(20)]
+    assert losses[-1] < losses[0] / 2

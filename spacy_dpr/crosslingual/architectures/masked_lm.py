@@ -29,6 +29,7 @@ from ..nn.masked_lm import MaskedClassifier
 from ..pairs import Pair, normalise, split_tag
 from ..sentences import is_placeholder
 
+MASKED_LM = "translation_masked_lm"
 _FAMILIES = ("bert", "camembert", "roberta", "xlm-roberta")
 #: The spaces that tokenizing added, which the encoder never saw in pretraining.
 _ADDED_SPACE = re.compile(r" (?=[.,)]|'\w)|(?<=\w') |(?<=\() ")
@@ -47,7 +48,7 @@ def build_masked_lm(
     if min(before, after) < 0:
         raise InputError("expected before and after to be 0 or more words")
     layer = torch_layer(
-        "translation_masked_lm",
+        MASKED_LM,
         _forward,
         build=_build,
         spec=LayerSpec(budget=1000, mixed_precision=mixed_precision),
@@ -91,7 +92,7 @@ def _class_pieces(tokenizer: Any, words: Sequence[str]) -> list[int]:
     return sorted(whole) or spelled[0][:1]
 
 
-def _init(settings: dict[str, Any], layer: Model, X: Sequence[Context], Y: Pair) -> None:
+def _init(settings: dict[str, Any], layer: Model, X: Sequence[Context] | None, Y: Pair) -> None:
     tokenizer = _load_tokenizer(settings["name"])
     pieces = [_class_pieces(tokenizer, words) for words in Y.forms.values()]
     set_network(layer, _build(**settings, pieces=pieces))
