@@ -30,7 +30,9 @@ class System:
         config = base.copy()
         model = config["components"][NAME]["model"]
         model.update(chains=self.chains, refine=self.refine)
-        if self.encoder != "Paper":
+        if self.encoder == "MEPR":
+            model.update(hidden=0, encoder={"@architectures": "spacy_dpr.MEPREncoder.v1"})
+        elif self.encoder != "Paper":
             kept = _SHARED + (("before", "after") if self.encoder == "NDPR" else ())
             model["encoder"] = {
                 key: model["encoder"][key] for key in kept if key in model["encoder"]
@@ -41,7 +43,8 @@ class System:
 
 
 SYSTEMS = {
-    "nrm": System("NRM", encoder="NRM", chains="none"),
+    "mepr": System("MEPR", encoder="MEPR", chains="none"),
+    "nrm": System("NRM", "mepr", "NRM", "none"),
     "nrm-gcrf": System("NRM-GCRF", "nrm", "NRM"),
     "bigru": System("BiGRU", "nrm", "BiGRU", "none"),
     "bigru-gcrf": System("BiGRU-GCRF", "bigru", "BiGRU"),

@@ -57,6 +57,7 @@ def build_model(
 ) -> Model:
     """Put the MLP and the GCRF on one of our encoders, or on any spaCy tok2vec.
 
+    hidden: The MLP's width, or 0 for a linear layer.
     chains: "both", "horizontal", or "none" for no CRF.
     refine: Whether overt pronouns are observed nodes and interjections are skipped.
     naming: The weight of a second term in the loss: who is meant, given a gold place.

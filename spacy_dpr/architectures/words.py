@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from spacy.util import registry
-from thinc.api import Model
+from thinc.api import Model, to_numpy
 from torch.nn.utils.rnn import pad_sequence
 
 from ..nn.baselines import BiGRUEncoder, NDPREncoder, WindowEncoder
@@ -102,7 +102,12 @@ def _init(
 ) -> None:
     counts = Counter(word for item in X.items for word in slot_words(item, item.window.output_span))
     words = {word for word, count in counts.items() if count >= min_count}
-    set_network(layer, network(words=sorted(words | {"\n"}), **shape))
+    encoder = network(words=sorted(words | {"\n"}), **shape)
+    vocab = X.docs[0].vocab
+    if known := [word for word in encoder.ids if vocab.has_vector(word)]:
+        vectors = [to_numpy(vocab.get_vector(word)) for word in known]
+        encoder.start_from(known, torch.tensor(np.array(vectors)))
+    set_network(layer, encoder)
 
 
 class TokenizedUtterance(NamedTuple):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .base import MASKED_LOGIT
+from .base import MASKED_LOGIT, Network
 from .paper import PADDING, Utterances, WordEncoder, at_slots
 
 
@@ -26,6 +26,20 @@ class _BiGRU(nn.Module):
         ]
         back = self.back(states.take_along_dim(mirror[..., None], 1))[0]
         return torch.cat([self.onward(states)[0], back.take_along_dim(mirror[..., None], 1)], -1)
+
+
+class FeatureEncoder(Network):
+    """Sums a vector for each hashed feature of a slot."""
+
+    def __init__(self, *, buckets: int, width: int) -> None:
+        super().__init__(buckets=buckets, width=width)
+        self.features = nn.EmbeddingBag.from_pretrained(
+            torch.zeros(buckets, width), freeze=False, mode="sum", include_last_offset=True
+        )
+
+    def forward(self, ids: Tensor, edges: Tensor) -> Tensor:
+        """Take all the slots' [features], and [slots + 1] edges among them, to [slots, width]."""
+        return self.features(ids, edges)
 
 
 class BiGRUEncoder(WordEncoder):

@@ -25,14 +25,14 @@ def _naming_likelihood(emissions: Tensor, allowed: Tensor) -> Tensor:
 
 
 class Head(Network):
-    """Label 0 is "no pronoun"."""
+    """Label 0 is "no pronoun". With `hidden` 0, the emissions are linear in the vectors."""
 
     def __init__(self, *, width: int, hidden: int, n_labels: int) -> None:
         super().__init__(width=width, hidden=hidden, n_labels=n_labels)
-        self.hidden = nn.Linear(width, hidden)
-        self.kinds = nn.Embedding.from_pretrained(torch.zeros(SLOT_KINDS, hidden), False)
+        self.hidden = nn.Linear(width, hidden) if hidden else nn.Identity()
+        self.kinds = nn.Embedding.from_pretrained(torch.zeros(SLOT_KINDS, hidden or width), False)
         self.dropout = nn.Dropout(0.0)
-        self.output = nn.Linear(hidden, n_labels)
+        self.output = nn.Linear(hidden or width, n_labels)
         self.gcrf = GCRF(n_labels)
         with torch.no_grad():
             self.output.bias[0] = 6.0  # most slots are empty
@@ -82,6 +82,7 @@ class Head(Network):
         return wider
 
     def emissions(self, vectors: Tensor, kinds: Tensor) -> Tensor:
-        hidden = self.dropout(torch.tanh(self.hidden(vectors) + self.kinds(kinds)))
+        hidden = self.hidden(vectors) + self.kinds(kinds)
+        hidden = self.dropout(hidden.tanh() if self.settings["hidden"] else hidden)
         # Normalising changes no probability, and keeps the sums along long chains small.
         return self.output(hidden).log_softmax(-1)

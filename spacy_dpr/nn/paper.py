@@ -45,6 +45,18 @@ class WordEncoder(Network):
         self.projection = nn.Linear(word_width, width)
         self.speakers = nn.Embedding(TurnEmbedding.SPEAKERS + 1, width)
 
+    @torch.no_grad()
+    def start_from(self, words: list[str], vectors: Tensor) -> None:
+        """Take pretrained [words, any width] vectors, at the scale of the random ones.
+
+        Wider ones are cut to their principal components.
+        """
+        vectors, width = vectors - vectors.mean(0), self.words.embedding_dim
+        if vectors.shape[1] > width:
+            vectors = vectors @ torch.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -width:]
+        scaled = nn.functional.normalize(vectors) * vectors.shape[1] ** 0.5
+        self.words.weight[[self.ids[word] for word in words], : vectors.shape[1]] = scaled
+
     def embed(self, tokens: Tensor) -> Tensor:
         words = self.projection(self.dropout(self.words(tokens[..., 0])))
         return words + self.speakers(tokens[..., 1].clamp_max(TurnEmbedding.SPEAKERS))

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 import spacy
 import torch
@@ -12,6 +14,7 @@ from support import (
     new_pipeline,
     scores,
 )
+from thinc.api import Adam
 
 from spacy_dpr import errors
 from spacy_dpr.architectures.model import head_of
@@ -44,10 +47,12 @@ def encoders(request):
         }
 
     baselines = {name: baseline(name) for name in ("BiGRU", "NRM", "NDPR")}
-    return {"paper": lambda: PAPER, "tok2vec": lambda: CNN, "bert": bert, **baselines}
+    return {"paper": lambda: PAPER, "tok2vec": lambda: CNN, "bert": bert, **baselines} | {
+        "MEPR": lambda: MEPR
+    }
 
 
-@pytest.mark.parametrize("name", ["paper", "bert", "tok2vec", "BiGRU", "NRM", "NDPR"])
+@pytest.mark.parametrize("name", ["paper", "bert", "tok2vec", "BiGRU", "NRM", "NDPR", "MEPR"])
 def test_each_encoder_overfits_saves_and_keeps_the_components_promises(name, encoders, tmp_path):
     nlp = new_pipeline(encoders[name]())
     fit(nlp, marked_examples(nlp), steps=150)
@@ -173,3 +178,62 @@ def test_a_folder_with_no_base_model_gives_the_cause(tmp_path):
     nlp = new_pipeline({"@architectures": "spacy_dpr.BertEncoder.v1", "name": str(tmp_path)})
     with pytest.raises(RuntimeError, match=r"cannot load the base model.*\(ValueError"):
         fit(nlp, marked_examples(nlp))
+
+
+MEPR = {"@architectures": "spacy_dpr.MEPREncoder.v1", "buckets": 4099}
+
+
+def test_mepr_is_log_linear_under_no_hidden_layer():
+    nlp = new_pipeline(MEPR, hidden=0, chains="none")
+    fit(nlp, marked_examples(nlp), steps=60, rate=0.03)
+    assert nlp.evaluate(marked_examples(nlp))["dpr_f"] == 1
+    head = network_of(head_of(nlp.get_pipe("dropped_pronouns").model)).eval()
+    vectors, kinds = torch.randn(2, 32), torch.zeros(3, dtype=torch.long)
+    odds = head.emissions(torch.cat([vectors, vectors.mean(0, keepdim=True)]), kinds).diff()
+    assert torch.allclose(odds[:2].mean(0), odds[2], atol=1e-4)
+
+
+@pytest.mark.parametrize("annotation", ["tag_", "dep_"])
+def test_mepr_reads_the_annotations_of_earlier_components(annotation):
+    nlp = new_pipeline(MEPR, hidden=0)
+    examples = marked_examples(nlp, "<我>走了\n[doc]\n<你>走了\n")
+    for example, value in zip(examples, "ab", strict=True):
+        setattr(example.predicted[0], annotation, value)
+    fit(nlp, examples, steps=40, rate=0.05)
+    assert [nlp(each.predicted)._.restored_text for each in examples] == ["我走了", "你走了"]
+
+
+@pytest.mark.parametrize("width", [8, 16, 40])
+def test_word_encoders_start_from_the_pipelines_vectors(width):
+    nlp = new_pipeline(PAPER)
+    near, far = torch.randn(2, width).numpy()
+    for word, vector in {"到": near, "等": near, "票": far}.items():
+        nlp.vocab.set_vector(word, vector)
+    nlp.get_pipe("dropped_pronouns").initialize(lambda: marked_examples(nlp))
+    network = network_of(nlp.get_pipe("dropped_pronouns").model.get_ref("encoder"))
+    first, same, other = (network.words.weight[network.ids[word], :width] for word in "到等票")
+    assert torch.equal(first, same)
+    assert torch.cosine_similarity(first, other, dim=0) < -0.99
+
+
+def test_the_papers_encoder_learns_what_only_the_context_tells():
+    """The last line is always the same, and a cue two or three lines back decides its pronoun."""
+    rng, cues = random.Random(0), {"哥": "他", "姐": "她", "猫": "它"}
+
+    def conversations(count):
+        for _ in range(count):
+            lines = [rng.choices("东南西北红黄蓝绿", k=4) for _ in range(3)]
+            lines[rng.randrange(2)][rng.randrange(4)] = cue = rng.choice(list(cues))
+            yield "\n".join(["[doc]", *map("".join, lines), f"<{cues[cue]}>来了\n"])
+
+    # With no MLP, this tests the encoder alone.
+    nlp = new_pipeline(PAPER, chains="none", hidden=0)
+
+    def examples(count):
+        return marked_examples(nlp, "".join(conversations(count)))
+
+    nlp.initialize(lambda: examples(40))
+    optimizer = Adam(0.005)
+    for _ in range(180):
+        nlp.update(examples(16), sgd=optimizer)
+    assert nlp.evaluate(examples(40))["dpr_f"] > 0.9
