@@ -28,6 +28,11 @@ vars:
   teacher_source: ""
   student_source: ""
   teach_characters: ""
+  # pronoun_referents: its marked text, and what to fine-tune: "referents" or a pipeline's folder.
+  referents_data: "assets/referents/train"
+  referents_dev: ""
+  referents_source: "referents"
+  min_precision: 0.85
   # The paper's experiments: a folder with train.spacy, dev.spacy and test.spacy.
   paper_corpus: "corpus/paper"
   paper_config: "configs/paper-small.cfg"
@@ -42,6 +47,7 @@ directories: ["assets", "configs", "corpus", "training", "metrics", "packages"]
 workflows:
   all: [train, evaluate, package]
   weights: [fetch, assemble, open-dialogue, teacher, teach, distil, ship, report]
+  referent-weights: [fetch, referents-ship, retrieval]
   learning-curve: [fetch, assemble, curve]
   research: [fetch, mzprt]
   speed: [fetch, benchmark]
@@ -81,6 +87,20 @@ commands:
       - >-
         python -m spacy package training/model-best packages --name ${vars.name}
         --version ${vars.version} --build wheel --force
+
+  - name: referents
+    help: "Fit pronoun_referents to marked text. The pipeline is training/referents/model-best"
+    script:
+      - >-
+        python -m spacy_dpr.cli.steps split-referents '${vars.referents_data}' corpus/referents
+        '--dev=${vars.referents_dev}'
+      - >-
+        python -m spacy_dpr.cli.steps train configs/referents.cfg corpus/referents training/referents
+        --gpu-id=${vars.gpu_id} --set training.max_steps=${vars.max_steps}
+        --set 'initialize.components.pronoun_referents.source=${vars.referents_source}'
+      - >-
+        python -m spacy_dpr.cli.steps tune-referents training/referents/model-best
+        corpus/referents/dev.spacy --min-precision=${vars.min_precision} --gpu-id=${vars.gpu_id}
 
   - name: fetch
     help: "Fetch the public corpora at their pinned commits, and verify them"
@@ -178,6 +198,28 @@ commands:
     deps: ["scripts/weights/report.py"]
     no_skip: true
 
+  - name: referents-ship
+    help: "Train pronoun_referents on the fast encoder, and write it into the package"
+    script:
+      - "python -m scripts.referents.data assets/referents assets/public corpus/shipped-referents"
+      - >-
+        python -m scripts.referents.train configs/referents.cfg corpus/shipped-referents
+        training/shipped-referents --gpu-id=${vars.gpu_id} --max-steps=${vars.max_steps}
+        --set paths.extra=corpus/shipped-referents/public.spacy
+      - >-
+        python -m spacy_dpr.cli.steps tune-referents training/shipped-referents
+        corpus/shipped-referents/dev.spacy --min-precision=${vars.min_precision} --gpu-id=${vars.gpu_id}
+      - "python -m scripts.referents.export training/shipped-referents spacy_dpr/weights/referents"
+    deps: ["scripts/referents/data.py", "scripts/referents/export.py"]
+    no_skip: true
+
+  - name: retrieval
+    help: "Measure BM25 on KdConv's test dialogues, with and without referents. Needs rank-bm25"
+    script:
+      - "python -m scripts.referents.retrieval assets/public"
+    deps: ["scripts/referents/retrieval.py"]
+    no_skip: true
+
   - name: benchmark
     help: "Measure speed beside other systems, on real dialogue. Run nothing else meanwhile"
     script:
@@ -261,6 +303,13 @@ commands:
         python -m scripts.crosslingual.evaluate '${vars.crosslingual_corpus}'
         training/crosslingual metrics/crosslingual.md --gpu-id=${vars.gpu_id}
     deps: ["scripts/crosslingual/evaluate.py"]
+    no_skip: true
+
+  - name: crosslingual-priors
+    help: "Fit the class priors of the pretrained weights, and write them into the package"
+    script:
+      - "python -m scripts.crosslingual.priors assets/translations spacy_dpr/weights/translation/priors.json"
+    deps: ["scripts/crosslingual/priors.py"]
     no_skip: true
 
   - name: mzprt

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from scripts.common.running import add_max_steps, script_parser
 from scripts.common.runs import load_tensors, save_tensors
-from scripts.weights.muon import Muon
+from scripts.weights.muon import muon_and_adamw
 from scripts.weights.teach import FEATURES, TeacherOutput, read_teacher_outputs, shards_in
 from spacy_dpr.architectures.batching import Batch, DocWindow, group_by_length
 from spacy_dpr.architectures.model import head_of
@@ -131,7 +131,7 @@ class _Student(nn.Module):
         layer = component.model.get_ref("encoder")
         self.encoder, self.head = network_of(layer), network_of(head_of(component.model))
         self.device, self.causal_share = device_of(layer), spec_of(layer).causal_share
-        self.probe = nn.Linear(self.head.hidden.in_features, FEATURES, device=self.device)
+        self.probe = nn.Linear(self.head.settings["width"], FEATURES, device=self.device)
         self.labels, self.graph, self.config = (
             component.labels,
             component.model.attrs["shape"],
@@ -177,16 +177,9 @@ class _Student(nn.Module):
         return loss[0] / self.config.batch
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        """Return Muon for the encoder's matrices, and AdamW for all else but the GCRF."""
-        matrices = [
-            layer.weight for layer in self.encoder.modules() if isinstance(layer, nn.Linear)
-        ]
-        taken = set(map(id, [*matrices, *self.head.gcrf.parameters()]))
-        others = [parameter for parameter in self.parameters() if id(parameter) not in taken]
-        return [
-            Muon(matrices, weight_decay=0.05),
-            torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02, fused=True),
-        ]
+        """Return the optimizers of all but the GCRF."""
+        fixed = set(map(id, self.head.gcrf.parameters()))
+        return muon_and_adamw(self.encoder, (it for it in self.parameters() if id(it) not in fixed))
 
 
 def distil(

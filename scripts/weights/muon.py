@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _ITERATIONS = 5
@@ -41,3 +41,16 @@ class Muon(torch.optim.Optimizer):
                 update = _orthogonalized(matrix.grad.lerp(momentum, _MOMENTUM))
                 matrix.mul_(1 - group["lr"] * group["weight_decay"])
                 matrix.sub_(update, alpha=0.2 * max(matrix.shape) ** 0.5 * group["lr"])
+
+
+def muon_and_adamw(
+    encoder: nn.Module, parameters: Iterable[nn.Parameter]
+) -> list[torch.optim.Optimizer]:
+    """Return Muon for the encoder's matrices, and AdamW for the other parameters."""
+    matrices = [layer.weight for layer in encoder.modules() if isinstance(layer, nn.Linear)]
+    taken = set(map(id, matrices))
+    others = [parameter for parameter in parameters if id(parameter) not in taken]
+    return [
+        Muon(matrices, weight_decay=0.05),
+        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02, fused=True),
+    ]
