@@ -21,7 +21,7 @@ from spacy_dpr.pipeline.referent_gold import REFERENTS_KEY
 from spacy_dpr.training.checkpoint import Checkpoint, fingerprint
 from spacy_dpr.training.resume import config_overrides, fingerprint_of
 
-_STEPS, _SAVE_EVERY = 8000, 500
+_STEPS, _SAVE_EVERY = 5000, 500
 
 
 def _batches(nlp: Language) -> Iterator[list[Example]]:
@@ -49,6 +49,11 @@ def train_referents(
     nlp = init_nlp(filled, use_gpu=gpu_id)
     component = find_component(nlp, PronounReferents, REFERENTS_KEY)
     networks = nn.ModuleList(map(network_of, component.model.layers))
+    # The donor is deeper than the config, whose depth keeps the pipeline at half its speed.
+    depth = nlp.config["components"][REFERENTS_KEY]["model"]["encoder"]["depth"]
+    encoder = network_of(component.model.get_ref("encoder"))
+    del encoder.blocks[depth:]
+    encoder.settings["depth"] = depth
     optimizers = muon_and_adamw(networks[0], networks.parameters())
     stateful = [networks, *optimizers]
     done, states = load_tensors(checkpoint) or (0, [])

@@ -1,4 +1,4 @@
-"""Training the fast encoder on a teacher's outputs and on the labelled corpus."""
+"""Training the fast encoder on a teacher's outputs, and on the corpus's lone lines."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -38,7 +38,7 @@ from spacy_dpr.training.checkpoint import Checkpoint, fingerprint
 from spacy_dpr.training.reader import EXCERPT_SIZE, endless_excerpts
 from spacy_dpr.training.resume import config_overrides, fingerprint_of
 
-_SAVE_EVERY = 250
+_SAVE_EVERY = 1000
 #: Excerpts of the corpus are drawn this many at a time, and grouped by length.
 _POOL = 2048
 #: A conversation of one utterance and up to this many characters is a lone line.
@@ -47,20 +47,20 @@ _LONE_LINE = 32
 
 @dataclass(frozen=True)
 class DistillationConfig:
-    steps: int = 12_000
-    #: Padded positions in a step's batch of the teacher's outputs, and in its batch of the corpus.
-    batch: int = 1536
-    #: The same for a third batch, of lone lines. Titles and menus are among them, and are so few of
-    #: the corpus's characters that the student would otherwise seldom meet one.
+    steps: int = 8000
+    #: Padded positions in a step's batch of the teacher's outputs.
+    batch: int = 2560
+    #: The same for a batch of the corpus's lone lines, with their own labels. Titles and menus are
+    #: among them, and are so few of its characters that the student would seldom meet one.
     lone_batch: int = 256
-    learn_rate: float = 0.003
+    learn_rate: float = 0.002
     dropout: float = 0.06
     no_speakers: float = 0.3
     #: Distillation temperature. Softened scores say who is meant even where no mark is due.
     temperature: float = 2.5
-    #: The weights of matching the teacher's states, and of the corpus's own labels.
+    #: The weights of matching the teacher's states, and whom it names at the likelier places.
     features: float = 0.3
-    gold: float = 1.0
+    naming: float = 1.0
 
 
 def _shuffled_groups(
@@ -123,6 +123,13 @@ def _divergence(student: Tensor, teacher: Tensor, temperature: float) -> Tensor:
     )
 
 
+def _naming_divergence(student: Tensor, teacher: Tensor) -> Tensor:
+    """Compare who is meant. The square root lets doubtful places teach that too."""
+    predicted, target = (logits[:, 1:].log_softmax(-1) for logits in (student, teacher))
+    divergences = functional.kl_div(predicted, target, log_target=True, reduction="none").sum(-1)
+    return (divergences * (teacher[:, 1:].logsumexp(-1) / 2).exp()).mean()
+
+
 class _Student(nn.Module):
     """A component's networks with their two losses, each scaled to one slot of a full batch."""
 
@@ -160,6 +167,7 @@ class _Student(nn.Module):
         return (
             _divergence(emissions, targets, 1.0)
             + _divergence(emissions, targets, self.config.temperature)
+            + self.config.naming * _naming_divergence(emissions, targets)
             + feature_weight * functional.mse_loss(self.probe(vectors), features)
         )
 
@@ -200,13 +208,14 @@ def distil(
     plan = InferencePlan.of(component.model)
     batches = islice(_teacher_batches(plan, outputs, config), done, config.steps)
     lone = [talk for talk in corpus if len(talk.utterances) == 1 and talk.size <= _LONE_LINE]
-    streams = [
-        _gold_batches(
-            plan, part, component.labels, budget=budget, no_speakers=config.no_speakers, seed=done
-        )
-        for part, budget in ((corpus, config.batch), (lone, config.lone_batch))
-        if part
-    ]
+    lone_batches = _gold_batches(
+        plan,
+        lone,
+        component.labels,
+        budget=config.lone_batch,
+        no_speakers=config.no_speakers,
+        seed=done,
+    )
     for step, batch in enumerate(
         tqdm(batches, initial=done, total=config.steps, mininterval=30), done + 1
     ):
@@ -214,8 +223,8 @@ def distil(
         remaining = 1 - (step - 1) / config.steps
         student.train()
         student.teacher_loss(batch, outputs, config.features * remaining).backward()
-        for stream in streams:
-            (config.gold * student.gold_loss(*next(stream))).backward()
+        if lone:
+            student.gold_loss(*next(lone_batches)).backward()
         nn.utils.clip_grad_norm_(student.parameters(), 1.0)
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = config.learn_rate * min(step / 50, 1, remaining / 0.7)

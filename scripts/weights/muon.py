@@ -1,4 +1,4 @@
-"""The Muon optimizer in float32.
+"""The Muon optimizer.
 
 torch's own always works in bfloat16, which takes over a second a step on a CPU that lacks it.
 """
@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from spacy_dpr.architectures.torch_layer import has_native_bfloat16
 
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _ITERATIONS = 5
@@ -20,6 +22,8 @@ def _orthogonalized(update: Tensor) -> Tensor:
         return _orthogonalized(update.T).T
     linear, cubic, quintic = _NEWTON_SCHULZ
     update = update / update.norm().clamp_min(1e-7)
+    if has_native_bfloat16(update.device):
+        update = update.bfloat16()
     for _ in range(_ITERATIONS):
         gram = update @ update.T
         update = linear * update + (cubic * gram + quintic * gram @ gram) @ update

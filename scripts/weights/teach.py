@@ -32,7 +32,7 @@ from spacy_dpr.training.reader import EXCERPT_SIZE, excerpts
 FEATURES = 128
 _SHARD = 512
 #: The weight of a mark that the text came with, against the teacher's opinion of that slot.
-_GOLD_WEIGHT = 0.5
+_GOLD_WEIGHT = 0.25
 
 
 class TeacherOutput(NamedTuple):

@@ -72,7 +72,10 @@ def build_pointer(encoder: Model, hidden: int = 256) -> Model:
 def plan_of(model: Model, runtime: str = "torch") -> InferencePlan:
     """Return a plan that hides later turns, in full-sized windows."""
     plan = InferencePlan.of(model, lookahead=0, runtime=runtime)
-    return replace(plan, windowing=spec_of(model.get_ref("encoder")).windowing)
+    windowing = spec_of(model.get_ref("encoder")).windowing
+    return replace(
+        plan, windowing=windowing, runtime="torch" if plan.runtime == "torch" else runtime
+    )
 
 
 def _init(model: Model, X: Batch, Y: None = None) -> None:

@@ -133,7 +133,7 @@ class LiveChat:
         earlier = [Utterance(text, who, frozen=((0, len(text)),)) for who, text in self._earlier]
         doc = doc_of(self._nlp, map(Entry, [*earlier, utterance]))
         start = sum(len(line.text) + 1 for line in earlier)
-        set_marks(doc, (mark._replace(offset=start + mark.offset) for mark in marks))
+        set_marks(doc, (mark._replace(offset=start + mark.offset) for mark in marks), causal=True)
         records = get_pronoun_referents(component(doc))
         self._earlier = [*self._earlier, (utterance.speaker, within_reach(utterance.text))][
             -LOOKBACK:

@@ -91,6 +91,11 @@ def set_marks(doc: Doc, marks: Iterable[Mark], *, causal: bool = False) -> None:
         data["._.", _SCORES[name], start, None] = mark.score
 
 
+def is_causal(doc: Doc) -> bool:
+    """Tell whether the Doc's marks were predicted with later turns hidden."""
+    return _CAUSAL in doc.user_data
+
+
 def marks_of(doc: Doc, text: str) -> list[Mark]:
     data, starts = user_data(doc), set(token_edges(doc)[0].tolist())
     marks = []
@@ -173,7 +178,7 @@ def annotated_turns(doc: Doc) -> list[AnnotatedTurn]:
         referents[turn.number].append(referent._replace(offset=referent.offset - turn.start))
     lines = [text[turn.start : turn.end] for turn in turns]
     known = filter(None, map(traditional_balance, lines))
-    script = 0 if _CAUSAL in doc.user_data else next(known, 0)
+    script = 0 if is_causal(doc) else next(known, 0)
     annotated = []
     for turn, line in zip(turns, lines, strict=True):
         script = next_script(script, line)

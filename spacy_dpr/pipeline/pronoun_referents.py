@@ -21,7 +21,7 @@ from ..text.labels import THIRD_PERSON
 from . import serialization
 from .docs import text_of, transcript_of, turns_of
 from .dropped_pronouns import NAME, DroppedPronouns, checked_share
-from .extensions import marks_of
+from .extensions import is_causal, marks_of
 from .pointer_loss import LabelledSentence, backpropagate
 from .pointing import Pointed, point
 from .referent_gold import REFERENTS_KEY, read_gold_referents
@@ -64,7 +64,9 @@ class PronounReferents(ShippedPipe):
         hints = list(map(_expected_gaps, docs, written, texts))
         threshold = self.cfg["threshold"] if self.threshold is None else self.threshold
         referents: list[list[Placed]] = [[] for _ in docs]
-        for doc, pointed in point(self.model, plan_of(self.model, "onnx"), texts, hints, threshold):
+        # A window's int8 scales depend a little on its later turns.
+        plan = plan_of(self.model, "onnx" if any(map(is_causal, docs)) else "onnx-int8")
+        for doc, pointed in point(self.model, plan, texts, hints, threshold):
             referents[doc] += _placed(pointed, texts[doc], written[doc])
         return list(map(sorted, referents))
 
