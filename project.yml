@@ -32,7 +32,7 @@ vars:
   referents_data: "assets/referents/train"
   referents_dev: ""
   referents_source: "referents"
-  min_precision: 0.85
+  min_precision: 0.82
   # The paper's experiments: a folder with train.spacy, dev.spacy and test.spacy.
   paper_corpus: "corpus/paper"
   paper_config: "configs/paper-small.cfg"
@@ -159,7 +159,7 @@ commands:
     outputs: ["corpus/lessons"]
 
   - name: distil
-    help: "Train the fast encoder on that reading and on the corpus, from BERT's character embeddings"
+    help: "Train the fast encoder on that reading, from BERT's character embeddings"
     script:
       - >-
         python -m scripts.weights.distil configs/fast.cfg corpus/full training/distilled

@@ -6,9 +6,10 @@ from support import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("assets/*.md"))]
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/api.md", "docs/serving.md", "docs/paper.md", "docs/crosslingual.md"]
-)
+WITH_EXAMPLES = ("api", "serving", "referents", "paper", "crosslingual")
+
+
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in WITH_EXAMPLES)])
 def test_python_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
     assert "assert " in "".join(examples)

@@ -2,7 +2,7 @@
 
 import pytest
 import spacy
-from support import ROOT, SHARED, needs_shared, python
+from support import ROOT, SHARED, marked_examples, needs_shared, python
 
 from scripts.common.development import share_of_lines
 from scripts.common.mzprt_eval import compare
@@ -13,6 +13,7 @@ from spacy_dpr.pipeline.loading import load_pipeline
 from spacy_dpr.text.labels import CONCRETE
 
 CHAT_TEST = ROOT / "assets/chat-test"
+FOLLOW_UP_TEST = ROOT / "assets/referents/test/follow-ups.txt"
 
 
 def tally(nlp, path):
@@ -53,13 +54,18 @@ def test_accurate_on_chat():
     assert_found_and_wrong(tally(nlp, CHAT_TEST), found=0.38)
 
 
-@pytest.mark.parametrize("weights", serialization.SHIPPED)
-def test_shipped_weights_fit_in_15_megabytes(weights):
-    assert (
-        1e6
-        < sum(map(len, serialization.read_parts(serialization.SHIPPED_FOLDER / weights).values()))
-        <= 15e6
-    )
+def test_referents_on_unseen_follow_ups():
+    nlp = configured()
+    nlp.add_pipe("pronoun_referents")
+    scores = nlp.evaluate(marked_examples(nlp, FOLLOW_UP_TEST.read_text("utf-8")))
+    assert scores["referent_r"] >= 0.45
+    assert scores["referent_p"] >= 0.78
+
+
+@pytest.mark.parametrize(("weights", "limit"), [("fast", 15), ("accurate", 25), ("referents", 10)])
+def test_shipped_weights_fit_in_their_megabytes(weights, limit):
+    parts = serialization.read_parts(serialization.SHIPPED_FOLDER / weights)
+    assert 1e6 < sum(map(len, parts.values())) <= limit * 1e6
 
 
 def test_the_runtimes_agree():

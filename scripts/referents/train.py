@@ -21,7 +21,7 @@ from spacy_dpr.pipeline.referent_gold import REFERENTS_KEY
 from spacy_dpr.training.checkpoint import Checkpoint, fingerprint
 from spacy_dpr.training.resume import config_overrides, fingerprint_of
 
-_STEPS, _SAVE_EVERY = 5000, 500
+_STEPS, _SAVE_EVERY = 3500, 500
 
 
 def _batches(nlp: Language) -> Iterator[list[Example]]:

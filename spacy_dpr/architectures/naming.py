@@ -7,7 +7,6 @@ from collections.abc import Container, Mapping, Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from ..nn.base import CharBatch, full_precision
 from ..nn.namer import MASK, Namer
@@ -17,8 +16,8 @@ from .batching import Batch
 
 #: A slot gets a mask if some pronoun is this probable there.
 _CANDIDATE = 0.1
-#: The naming pass's share in the joined logits: of who is meant, and of whether anyone is.
-_NAMING_SHARE, _PLACE_SHARE = 0.5, 0.3
+#: The naming pass's share in the joined logits of who is meant. Whether anyone is, the first decides.
+_NAMING_SHARE = 0.5
 #: Speakers are written out, since BERT's lower layers cannot learn an embedding for them.
 _SPEAKERS = "甲乙丙丁戊己"
 _WRITTEN = re.compile(f"(?<!其)(?:{OVERT_PATTERN})")
@@ -66,7 +65,7 @@ def _columns(namer: Namer, labels: Sequence[str]) -> tuple[list[int], list[int]]
     """Return the columns of the labels that both passes know, in the first's and the namer's."""
     own = namer.settings["labels"]
     shared = [label for label in labels if label in own]
-    return [labels.index(it) + 1 for it in shared], [own.index(it) + 1 for it in shared]
+    return [labels.index(it) + 1 for it in shared], [own.index(it) for it in shared]
 
 
 def _without_idle_rows(rows: CharBatch) -> CharBatch:
@@ -92,13 +91,11 @@ def join_naming(namer: Namer, batch: Batch, labels: Sequence[str], emissions: Te
     logits, slots = namer(sides), torch.searchsorted(rows.slots, rows.slots.new_tensor(kept))
     first, (ours, theirs) = emissions[slots], _columns(namer, labels)
 
-    none = torch.lerp(first[:, 0] - first[:, 1:].logsumexp(-1), logits[:, 0], _PLACE_SHARE)[:, None]
     # A label that the namer lacks keeps its probability.
     known, named = first[:, ours], first.clone()
     joined = torch.lerp(known.log_softmax(-1), logits[:, theirs].log_softmax(-1), _NAMING_SHARE)
     named[:, ours] = joined.log_softmax(-1) + known.logsumexp(-1, keepdim=True)
-    some = functional.logsigmoid(-none) + named[:, 1:].log_softmax(-1)
-    return emissions.index_put((slots,), torch.cat([functional.logsigmoid(none), some], dim=1))
+    return emissions.index_put((slots,), named)
 
 
 def _written_to_hide(rows: CharBatch, taken: Container[int]) -> dict[int, str]:
@@ -116,10 +113,10 @@ def _written_to_hide(rows: CharBatch, taken: Container[int]) -> dict[int, str]:
 def naming_loss(
     namer: Namer, rows: CharBatch, labels: Sequence[str], emissions: Tensor, allowed: np.ndarray
 ) -> Tensor | None:
-    """Return the naming pass's loss at the first pass's candidates and at the gold's places."""
+    """Return the naming pass's loss at the gold's places. The first's candidates are masked too."""
     own, (ours, theirs) = namer.settings["labels"], _columns(namer, labels)
-    targets = np.zeros((len(allowed), 1 + len(own)), dtype=bool)
-    targets[:, [0, *theirs]] = allowed[:, [0, *ours]]
+    targets = np.zeros((len(allowed), len(own)), dtype=bool)
+    targets[:, theirs] = allowed[:, ours]
     proposed = _candidates(emissions).numpy(force=True)
     chosen = np.flatnonzero(proposed | (allowed[:, 1:].any(1) & ~allowed.all(1)))
     slots = dict(zip(rows.slots[chosen].tolist(), chosen.tolist(), strict=True))
@@ -128,13 +125,10 @@ def naming_loss(
     masked, kept = _with_masks(rows, masks, namer.encoder.longest)
     if not kept:
         return None
-    one_hot = np.eye(1 + len(own), dtype=bool)
-    gold = [
-        one_hot[own.index(written[at]) + 1] if at in written else targets[slots[at]] for at in kept
-    ]
-    flags = [[at in written, at in slots and proposed[slots[at]]] for at in kept]
-    is_written, is_proposed = torch.tensor(np.array(flags), device=emissions.device).T
+    one_hot = np.eye(len(own), dtype=bool)
+    gold = [one_hot[own.index(written[at])] if at in written else targets[slots[at]] for at in kept]
+    is_written = torch.tensor([at in written for at in kept], device=emissions.device)
     sides = namer.encoder(_without_idle_rows(masked))
     with full_precision():
         mask = torch.as_tensor(np.array(gold), device=emissions.device)
-        return namer.loss(namer(sides), mask, written=is_written, proposed=is_proposed)
+        return namer.loss(namer(sides), mask, written=is_written)

@@ -15,10 +15,7 @@ MASK = "\x01"
 
 
 class Namer(Network):
-    """Reads each mask's state as the masked-LM head would.
-
-    Column 0 is the logit of "no pronoun". The rest are those of `labels`, given a pronoun.
-    """
+    """Reads each mask's state as the masked-LM head would, for the logits of `labels`."""
 
     def __init__(
         self, bert: Any, pieces: dict[str, int], *, labels: list[str], layers: int, rank: int
@@ -28,38 +25,30 @@ class Namer(Network):
         self.encoder = BertEncoder(bert, with_mask, name="", layers=layers, rank=rank)
         width = self.encoder.width
         self.dense, self.norm = nn.Linear(width, width), nn.LayerNorm(width, eps=1e-12)
-        self.output = nn.Linear(width, 1 + len(labels))
+        self.output = nn.Linear(width, len(labels))
         #: Added where the mask hides a written pronoun, since those are distributed differently.
-        self.written = nn.Parameter(torch.zeros(1 + len(labels)))
+        self.written = nn.Parameter(torch.zeros(len(labels)))
 
     @torch.no_grad()
     def start_from(self, transform: Any, embeddings: Tensor) -> None:
         """Copy a masked-LM head, given the [labels, width] embeddings of the labels' words."""
         self.dense.load_state_dict(transform.dense.state_dict())
         self.norm.load_state_dict(transform.LayerNorm.state_dict())
-        self.output.weight[0], self.output.weight[1:] = 0, 0.6 * (embeddings - embeddings.mean(0))
+        self.output.weight[:] = 0.6 * (embeddings - embeddings.mean(0))
         # Labels that share a character start apart: the longer ones are rarer.
         lengths = [min(len(label), 3) for label in self.settings["labels"]]
-        self.output.bias[0], self.output.bias[1:] = 0, -1.5 * (torch.tensor(lengths) - 1)
+        self.output.bias[:] = -1.5 * (torch.tensor(lengths) - 1)
 
     def forward(self, sides: Tensor) -> Tensor:
-        """Take the encoder's vectors at the masks to [masks, 1 + labels]."""
+        """Take the encoder's vectors at the masks to [masks, labels]."""
         states = sides[:, self.encoder.width :].float()
         return self.output(self.norm(functional.gelu(self.dense(states))))
 
-    def loss(self, logits: Tensor, allowed: Tensor, *, written: Tensor, proposed: Tensor) -> Tensor:
-        """Return the summed loss, given each mask's allowed labels.
-
-        proposed: Whether the first pass chose the place. Others would only ever teach "a pronoun".
-        """
-        named = allowed[:, 1:].any(1)
-        shares = (logits + written[:, None] * self.written)[:, 1:].log_softmax(-1)
-        naming = -shares.masked_fill(~allowed[:, 1:], MASKED_LOGIT).logsumexp(-1) * named
-        place = functional.binary_cross_entropy_with_logits(
-            logits[:, 0], allowed[:, 0].float(), reduction="none"
-        )
-        decided = proposed & (allowed[:, 0] != named)
-        return (naming * (1 - 0.5 * written) + 0.6 * place * decided).sum()
+    def loss(self, logits: Tensor, allowed: Tensor, *, written: Tensor) -> Tensor:
+        """Return the summed loss, given each mask's allowed labels. One with none adds nothing."""
+        shares = (logits + written[:, None] * self.written).log_softmax(-1)
+        naming = -shares.masked_fill(~allowed, MASKED_LOGIT).logsumexp(-1) * allowed.any(1)
+        return (naming * (1 - 0.5 * written)).sum()
 
 
 class NamingBertEncoder(BertEncoder):

@@ -61,11 +61,12 @@ class Antecedents:
     @cached_property
     def written(self) -> dict[int, str]:
         """The third-person pronouns that stand as words, by slot."""
-        slots = {position: slot for slot, position in enumerate(self.transcript.slots.tolist())}
+        slots = self.transcript.slots
         return {
-            slots[match.start()]: match[0]
+            slot: match[0]
             for match in _WRITTEN.finditer(self.transcript.text)
-            if match.start() in slots and self.editable[slots[match.start()]]
+            for slot in range(*slots.searchsorted([match.start(), match.start() + 1]))
+            if self.editable[slot]
         }
 
     @cached_property
@@ -76,7 +77,7 @@ class Antecedents:
         for match in _NAME_PART.finditer(text):
             ends[match.start() : match.end()] = match.end()
         room = slots.searchsorted(ends[slots], side="right") - 1 - np.arange(len(slots))
-        opens = np.array([text[position].isalnum() for position in slots.tolist()], dtype=bool)
+        opens = np.char.isalnum(self.transcript.codes[slots].astype(np.uint32).view("U1"))
         return room.clip(0, LONGEST_NAME) * opens
 
     @cached_property

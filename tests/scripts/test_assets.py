@@ -7,7 +7,9 @@ from support import ROOT, SHARED, needs_shared
 
 from scripts.common.label_tables import join_labels, read_label_table
 from scripts.common.mzprt_eval import read_split
+from scripts.referents.data import endings
 from spacy_dpr import InputError
+from spacy_dpr.formats import marked
 from spacy_dpr.formats.labelled import read_labelled
 from spacy_dpr.text.labels import CONCRETE, LABELS, UNNAMED, base_label
 
@@ -82,3 +84,22 @@ def test_no_lone_development_line_is_trained_on(name):
     targeted = read_labelled(ROOT / "assets/corpus/original/targeted")
     held_out = {line.text for line in utterances(read_labelled(ROOT / f"assets/dev/{name}.txt"))}
     assert held_out & {line.text for line in utterances(targeted)} == set()
+
+
+def test_each_alternative_becomes_a_conversation():
+    text = "user\t故宫在哪\nalt\t<它=故宫>远吗\nalt\t<=>谢谢\n"
+    (conversation,) = marked.parse(text, "sample")
+    assert [
+        [(line.speaker, line.text, len(line.referents or ())) for line in each.utterances]
+        for each in endings(conversation)
+    ] == [[("user", "故宫在哪", 0), ("user", *last)] for last in (("远吗", 1), ("谢谢", 0))]
+
+
+def test_follow_ups_are_many_and_no_held_out_one_is_trained_on():
+    def texts(*folders):
+        talks = (it for name in folders for it in read_labelled(ROOT / "assets/referents" / name))
+        return [tuple(line.text for line in talk.utterances) for talk in talks]
+
+    trained = texts("train", "contrasts")
+    assert len(trained) >= 5000
+    assert {talk[:2] for talk in trained} & {talk[:2] for talk in texts("dev", "test")} == set()
