@@ -21,7 +21,7 @@ from spacy_dpr.pipeline.referent_gold import REFERENTS_KEY
 from spacy_dpr.training.checkpoint import Checkpoint, fingerprint
 from spacy_dpr.training.resume import config_overrides, fingerprint_of
 
-_STEPS, _SAVE_EVERY = 3500, 500
+_STEPS, _SAVE_EVERY = 6500, 500
 
 
 def _batches(nlp: Language) -> Iterator[list[Example]]:
@@ -49,7 +49,7 @@ def train_referents(
     nlp = init_nlp(filled, use_gpu=gpu_id)
     component = find_component(nlp, PronounReferents, REFERENTS_KEY)
     networks = nn.ModuleList(map(network_of, component.model.layers))
-    # The donor is deeper than the config, whose depth keeps the pipeline at half its speed.
+    # The donor is deeper than the config, and its top layers would cost more than they give.
     depth = nlp.config["components"][REFERENTS_KEY]["model"]["encoder"]["depth"]
     encoder = network_of(component.model.get_ref("encoder"))
     del encoder.blocks[depth:]

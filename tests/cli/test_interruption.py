@@ -9,10 +9,11 @@ import pytest
 
 # Workers that never finish, and say when they have started.
 SCRIPT = """
-import pathlib, sys, time
+import pathlib, signal, sys, time
 from spacy_dpr.cli import main
 from spacy_dpr.inference import processes
 processes.annotate_group = lambda *_: (pathlib.Path("started").touch(), time.sleep(600))
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 sys.exit(main(["annotate", "in.txt", "-o", "out/restored.txt", "--n-process", "2"]))
 """
 
@@ -26,7 +27,8 @@ def test_a_signal_leaves_no_worker_and_no_file(tmp_path, signals):
         while not (tmp_path / "started").exists():
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
-        workers = psutil.Process(process.pid).children()
+        # From Python 3.14, multiprocessing's resource tracker is a child too.
+        workers = [it for it in psutil.Process(process.pid).children() if it.cmdline() == command]
         for number in signals:
             os.kill(process.pid, number)
         errors = process.communicate(timeout=60)[1]
