@@ -32,7 +32,7 @@ def assert_found_and_wrong(scores, found):
 
 
 def test_fast_at_its_defaults_on_chat():
-    assert_found_and_wrong(tally(configured(), CHAT_TEST), found=0.29)
+    assert_found_and_wrong(tally(configured(), CHAT_TEST), found=0.37)
 
 
 def test_fast_leaves_alone_the_lines_that_need_nothing():
@@ -51,14 +51,14 @@ def test_accurate_on_chat():
         nlp = load_pipeline("accurate")
     except MissingDependencyError as error:
         pytest.skip(str(error))
-    assert_found_and_wrong(tally(nlp, CHAT_TEST), found=0.38)
+    assert_found_and_wrong(tally(nlp, CHAT_TEST), found=0.43)
 
 
 def test_referents_on_unseen_follow_ups():
     nlp = configured()
     nlp.add_pipe("pronoun_referents")
     scores = nlp.evaluate(marked_examples(nlp, FOLLOW_UP_TEST.read_text("utf-8")))
-    assert scores["referent_r"] >= 0.45
+    assert scores["referent_r"] >= 0.5
     assert scores["referent_p"] >= 0.78
 
 
@@ -93,4 +93,4 @@ def test_the_runtimes_agree():
 def test_fast_weights_keep_their_accuracy_on_human_labels():
     scorer = SHARED / "tools/score_gold.py"
     last_line = python(scorer, "--config", '{"threshold": 0.2}', cwd=ROOT).splitlines()[-1]
-    assert float(last_line.removeprefix("mean F ")) >= 33
+    assert float(last_line.removeprefix("mean F ")) >= 34
