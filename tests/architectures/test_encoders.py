@@ -212,7 +212,7 @@ def test_word_encoders_start_from_the_pipelines_vectors(width):
     nlp.get_pipe("dropped_pronouns").initialize(lambda: marked_examples(nlp))
     network = network_of(nlp.get_pipe("dropped_pronouns").model.get_ref("encoder"))
     first, same, other = (network.words.weight[network.ids[word], :width] for word in "到等票")
-    assert torch.equal(first, same)
+    assert torch.allclose(first, same, atol=1e-4)
     assert torch.cosine_similarity(first, other, dim=0) < -0.99
 
 

@@ -43,8 +43,10 @@ def test_speakers_reach_the_model_under_stock_spacy_train(overrides, tmp_path, c
     assert nlp.update(marked_examples(nlp), sgd=nlp.resume_training())["dropped_pronouns"] > 0
 
 
-# The cross-lingual configs need other data, and are trained in tests/crosslingual.
-CONFIGS = set(ROOT.glob("configs/*.cfg")) - set(ROOT.glob("configs/crosslingual-*.cfg"))
+# The other components' configs need other data, and are trained with those components' tests.
+CONFIGS = [
+    it for it in ROOT.glob("configs/*.cfg") if "dropped_pronouns" in load_config(it)["components"]
+]
 
 
 @pytest.mark.parametrize("config", sorted(CONFIGS), ids=lambda path: path.stem)
@@ -56,6 +58,7 @@ def test_every_config_trains(config, overrides, tmp_path, request):
         overrides |= {
             f"{ENCODER}.name": request.getfixturevalue("tiny_bert"),
             f"{ENCODER}.layers": 2,
+            f"{ENCODER}.naming_layers": 2,
         }
     train_resumably(config, tmp_path / "out", overrides=overrides)
     nlp = spacy.load(tmp_path / "out/model-last")
