@@ -9,6 +9,7 @@ from spacy.training import Example
 from spacy.training.initialize import init_nlp
 from spacy.util import fix_random_seed, load_config, registry, resolve_dot_names
 from torch import nn
+from torch.optim import Optimizer
 
 from scripts.common.running import add_max_steps, script_parser
 from scripts.common.runs import load_tensors, save_tensors
@@ -55,7 +56,7 @@ def train_referents(
     del encoder.blocks[depth:]
     encoder.settings["depth"] = depth
     optimizers = muon_and_adamw(networks[0], networks.parameters())
-    stateful = [networks, *optimizers]
+    stateful: list[nn.Module | Optimizer] = [networks, *optimizers]
     done, states = load_tensors(checkpoint) or (0, [])
     for part, state in zip(stateful, states, strict=bool(done)):
         part.load_state_dict(state)

@@ -16,7 +16,7 @@ from .batching import Batch
 
 #: A slot gets a mask if some pronoun is this probable there.
 _CANDIDATE = 0.1
-#: The naming pass's share in the joined logits of who is meant. Whether anyone is, the first decides.
+#: The naming pass's share in the joined logits of who is meant.
 _NAMING_SHARE = 0.5
 #: Speakers are written out, since BERT's lower layers cannot learn an embedding for them.
 _SPEAKERS = "甲乙丙丁戊己"
