@@ -126,14 +126,13 @@ class _Places:
     def add(self, doc: int, base: Query, logits: np.ndarray, hints: Mapping[int, float]) -> None:
         """Add a sentence's written pronouns and its likeliest gap. `logits` are its slots'."""
         text, first = base.text, base.slot
-        own = slice(first, first + len(logits))
-        odds = np.exp(logits[:, 0] + _GAP_PRIOR, dtype=float) * text.editable[own]
+        shares = softmax(gap_logits(text, base.sentence, logits[:, 0]))
         places = [
             (slot, text.written[slot], 1.0)
             for slot in range(first, first + len(logits))
             if slot in text.written
         ]
-        gap, chance = int(odds.argmax()), 1 - 1 / (1 + odds.sum())
+        gap, chance = int(shares[1:].argmax()), 1 - shares[0]
         for slot in hints.keys() & range(first, first + len(logits)) if hints else ():
             if hints[slot] > chance and text.editable[slot]:
                 gap, chance = slot - first, hints[slot]
