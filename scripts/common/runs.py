@@ -1,6 +1,7 @@
 """Long runs that resume, and are skipped once they are finished."""
 
 import sys
+from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -38,3 +39,16 @@ def load_tensors(checkpoint: Checkpoint) -> Any:
     """Return what `save_tensors` saved, on the CPU, or None if it was for other inputs."""
     data = checkpoint.load()
     return data and torch.load(BytesIO(data), map_location="cpu", weights_only=True)
+
+
+def save_states(checkpoint: Checkpoint, step: int, parts: Iterable[Any]) -> None:
+    """Save the states of networks and optimizers after a step."""
+    save_tensors(checkpoint, (step, [part.state_dict() for part in parts]))
+
+
+def restore_states(checkpoint: Checkpoint, parts: Iterable[Any]) -> int:
+    """Load what `save_states` saved, if anything, and return the steps that are done."""
+    done, states = load_tensors(checkpoint) or (0, [])
+    for part, state in zip(parts, states, strict=bool(done)):
+        part.load_state_dict(state)
+    return done

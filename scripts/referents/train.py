@@ -9,11 +9,10 @@ from spacy.training import Example
 from spacy.training.initialize import init_nlp
 from spacy.util import fix_random_seed, load_config, registry, resolve_dot_names
 from torch import nn
-from torch.optim import Optimizer
 
 from scripts.common.running import add_max_steps, script_parser
-from scripts.common.runs import load_tensors, save_tensors
-from scripts.weights.muon import muon_and_adamw
+from scripts.common.runs import restore_states, save_states
+from scripts.weights.muon import muon_and_adamw, take_step
 from spacy_dpr.architectures.torch_layer import network_of
 from spacy_dpr.cli.common import add_training_arguments, dispatch_step, note
 from spacy_dpr.pipeline.loading import find_component, use_gpu
@@ -56,24 +55,17 @@ def train_referents(
     del encoder.blocks[depth:]
     encoder.settings["depth"] = depth
     optimizers = muon_and_adamw(networks[0], networks.parameters())
-    stateful: list[nn.Module | Optimizer] = [networks, *optimizers]
-    done, states = load_tensors(checkpoint) or (0, [])
-    for part, state in zip(stateful, states, strict=bool(done)):
-        part.load_state_dict(state)
+    stateful = [networks, *optimizers]
+    done = restore_states(checkpoint, stateful)
     fix_random_seed(done)
 
     dev = list(resolve_dot_names(nlp.config.interpolate(), ["corpora.dev"])[0](nlp))
     losses: dict[str, float] = {}
     for step, batch in zip(range(done + 1, steps + 1), _batches(nlp), strict=False):
         component.update(batch, drop=nlp.config["training"]["dropout"], losses=losses)
-        nn.utils.clip_grad_norm_(networks.parameters(), 1.0)
-        for optimizer in optimizers:
-            remaining = 1 - (step - 1) / steps
-            optimizer.param_groups[0]["lr"] = learn_rate * min(step / 50, 1, remaining / 0.7)
-            optimizer.step()
-        networks.zero_grad()
+        take_step(networks, optimizers, learn_rate=learn_rate, step=step, steps=steps)
         if step % _SAVE_EVERY == 0 or step == steps:
-            save_tensors(checkpoint, (step, [part.state_dict() for part in stateful]))
+            save_states(checkpoint, step, stateful)
             score = nlp.evaluate(dev)["referent_f"]
             note(f"step {step}: loss {losses.popitem()[1]:.0f}, F {score:.1%}")
     nlp.to_disk(output)

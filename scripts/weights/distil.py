@@ -15,8 +15,8 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from scripts.common.running import add_max_steps, script_parser
-from scripts.common.runs import load_tensors, save_tensors
-from scripts.weights.muon import muon_and_adamw
+from scripts.common.runs import restore_states, save_states
+from scripts.weights.muon import muon_and_adamw, take_step
 from scripts.weights.teach import FEATURES, TeacherOutput, read_teacher_outputs, shards_in
 from spacy_dpr.architectures.batching import Batch, DocWindow, group_by_length
 from spacy_dpr.architectures.model import head_of
@@ -200,10 +200,8 @@ def distil(
     """Train the encoder and the MLP from the checkpoint on. Yield each step that is saved."""
     student = _Student(component, config)
     optimizers = student.optimizers()
-    stateful: list[nn.Module | torch.optim.Optimizer] = [student, *optimizers]
-    done, states = load_tensors(checkpoint) or (0, [])
-    for part, state in zip(stateful, states, strict=bool(done)):
-        part.load_state_dict(state)
+    stateful = [student, *optimizers]
+    done = restore_states(checkpoint, stateful)
 
     plan = InferencePlan.of(component.model)
     batches = islice(_teacher_batches(plan, outputs, config), done, config.steps)
@@ -225,13 +223,9 @@ def distil(
         student.teacher_loss(batch, outputs, config.features * remaining).backward()
         if lone:
             student.gold_loss(*next(lone_batches)).backward()
-        nn.utils.clip_grad_norm_(student.parameters(), 1.0)
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = config.learn_rate * min(step / 50, 1, remaining / 0.7)
-            optimizer.step()
-        student.zero_grad()
+        take_step(student, optimizers, learn_rate=config.learn_rate, step=step, steps=config.steps)
         if step % _SAVE_EVERY == 0 or step == config.steps:
-            save_tensors(checkpoint, (step, [part.state_dict() for part in stateful]))
+            save_states(checkpoint, step, stateful)
             yield step
 
 

@@ -58,3 +58,20 @@ def muon_and_adamw(
         Muon(matrices, weight_decay=0.05),
         torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02, fused=True),
     ]
+
+
+def take_step(
+    network: nn.Module,
+    optimizers: Iterable[torch.optim.Optimizer],
+    *,
+    learn_rate: float,
+    step: int,
+    steps: int,
+) -> None:
+    """Clip, apply and clear the gradients. The rate warms up, holds, then falls to zero."""
+    remaining = 1 - (step - 1) / steps
+    nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+    for optimizer in optimizers:
+        optimizer.param_groups[0]["lr"] = learn_rate * min(step / 50, 1, remaining / 0.7)
+        optimizer.step()
+    network.zero_grad()
