@@ -106,5 +106,6 @@ def test_the_documented_correction_loop(clone):
     edited = re.sub(r"\t(<[^>]+>)?到", "\t<她们>到", (clone / "marked.txt").read_text("utf-8"))
     (clone / "marked.txt").write_text(edited, encoding="utf-8")
     *_, report = map(run, rest)
-    assert re.search(r"她们 +[12] +100.0 +100.0", report)
+    held_out = len(read_labelled(clone / "corpus/dev.spacy"))  # each has one 她们
+    assert re.search(rf"她们 +{held_out} +100.0 +100.0", report)
     assert read_labelled(clone / "gold.spacy")[0].utterances[1].text == "写作<我>，在门口"
