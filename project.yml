@@ -36,6 +36,8 @@ vars:
   # The paper's experiments: a folder with train.spacy, dev.spacy and test.spacy.
   paper_corpus: "corpus/paper"
   paper_config: "configs/paper-small.cfg"
+  # The spaCy pipeline whose word vectors every system starts from. Empty starts from random ones.
+  paper_vectors: "zh_core_web_md"
   # Cross-lingual pronoun prediction. `pair` and `system` each take several, with spaces between.
   pair: "en-fr"
   system: "pretrained"
@@ -250,18 +252,19 @@ commands:
     no_skip: true
 
   - name: paper-data
-    help: "Hold a test set out of the corpus's training split"
+    help: "Split the corpus's dialogues into training, development and test sets"
     script:
       - "python -m scripts.paper.data corpus/full corpus/paper"
     deps: ["scripts/paper/data.py"]
     no_skip: true
 
   - name: paper-train
-    help: "Train the paper's systems and ablations. Finished ones are skipped"
+    help: "Search each encoder's rate, and train the paper's systems and ablations. Finished ones are skipped"
     script:
       - >-
         python -m scripts.paper.train '${vars.paper_config}' '${vars.paper_corpus}'
-        training/paper --gpu-id=${vars.gpu_id} --max-steps=${vars.max_steps}
+        training/paper '--vectors=${vars.paper_vectors}'
+        --gpu-id=${vars.gpu_id} --max-steps=${vars.max_steps}
     deps: ["scripts/paper/train.py"]
     no_skip: true
 

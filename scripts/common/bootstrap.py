@@ -40,13 +40,21 @@ def resampled_scores(tallies: Sequence[Tally], times: np.ndarray) -> dict[str, n
     }
 
 
-def gain(system: Sequence[Tally], other: Sequence[Tally], key: str) -> tuple[float, float, float]:
-    """Return how much better `system` is, and a 95% interval. Each has a tally a conversation."""
-    count = len(system)
+def gain(
+    system: Sequence[Sequence[Tally]], other: Sequence[Sequence[Tally]], key: str
+) -> tuple[float, float, float]:
+    """Return how much better `system` is in the mean over its runs, and a 95% interval.
+
+    Each run has a tally a conversation.
+    """
+    count = len(system[0])
     times = np.vstack([np.ones(count), _draws(count)])
-    gains = resampled_scores(system, times)[key] - resampled_scores(other, times)[key]
-    low, high = np.quantile(gains[1:], [0.025, 0.975])
-    return float(gains[0]), float(low), float(high)
+    ours, theirs = (
+        np.mean([resampled_scores(run, times)[key] for run in runs], axis=0)
+        for runs in (system, other)
+    )
+    low, high = np.quantile((ours - theirs)[1:], [0.025, 0.975])
+    return float(ours[0] - theirs[0]), float(low), float(high)
 
 
 def interval(comparison: Comparison) -> tuple[float, float]:

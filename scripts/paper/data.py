@@ -6,23 +6,31 @@ from pathlib import Path
 from scripts.common.running import add_paths, script_parser
 from spacy_dpr.cli.common import dispatch_step, save
 from spacy_dpr.formats.labelled import read_labelled
+from spacy_dpr.text.conversation import Conversation
 from spacy_dpr.training.split import split_hash
 
-#: Conversations whose split hash is below this, and that are not for development, are for the test.
-_TEST_HASH = 0.14
+#: The split hashes of each part. The corpus's own development split is within this one's.
+_SPLITS = {"dev": (0.0, 0.08), "test": (0.08, 0.2), "train": (0.2, 1.0)}
+#: The paper is about conversation, so text with one voice is left out, and so is an exchange that
+#: would not fill one of its snippets.
+_LEAST_UTTERANCES = 8
+
+
+def _dialogues(path: Path) -> list[Conversation]:
+    return [
+        conversation
+        for conversation in read_labelled(path)
+        if len(conversation.utterances) >= _LEAST_UTTERANCES
+        and len({utterance.speaker for utterance in conversation.utterances} - {None}) > 1
+    ]
 
 
 def paper_data(corpus: Path, output: Path) -> None:
-    """Hold a test set out of a training split."""
-    conversations = read_labelled(corpus / "train.spacy")
-    for name, held_out in (("train", False), ("test", True)):
-        kept = [
-            conversation
-            for conversation in conversations
-            if (split_hash(conversation) < _TEST_HASH) == held_out
-        ]
+    """Split a corpus's dialogues in three."""
+    dialogues = _dialogues(corpus / "train.spacy") + _dialogues(corpus / "dev.spacy")
+    for name, (low, high) in _SPLITS.items():
+        kept = [talk for talk in dialogues if low <= split_hash(talk) < high]
         save(output / f"{name}.spacy", kept)
-    save(output / "dev.spacy", read_labelled(corpus / "dev.spacy"))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

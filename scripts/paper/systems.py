@@ -24,6 +24,7 @@ class System:
     chains: str = "both"
     refine: bool = True
     speakers: bool = True
+    seeds: int = 1
     settings: dict[str, Any] = field(default_factory=dict)
 
     def configure(self, base: Config) -> Config:
@@ -50,15 +51,21 @@ SYSTEMS = {
     "bigru-gcrf": System("BiGRU-GCRF", "bigru", "BiGRU"),
     "ndpr": System("NDPR", "bigru", "NDPR", "none"),
     "ndpr-gcrf": System("NDPR-GCRF", "ndpr", "NDPR"),
-    "transformer": System("Transformer", "ndpr", chains="none"),
+    "transformer": System("Transformer", "ndpr", chains="none", seeds=3),
     "horizontal": System("Transformer, horizontal chains", "transformer", chains="horizontal"),
     "unrefined": System("Transformer-GCRF, no refinement", "transformer", refine=False),
-    "full": System("Transformer-GCRF", "transformer"),
+    "full": System("Transformer-GCRF", "transformer", seeds=3),
     "no-speakers": System("Transformer-GCRF, no speakers", "full", speakers=False),
     "no-context": System(
         "Transformer-GCRF, no context", "full", settings={"before": 0, "after": 0}
     ),
 }
+
+
+def runs_of(name: str, trained: Path) -> list[Path]:
+    """Return the folder of each of a system's seeds."""
+    others = (trained / f"{name}-{seed}" for seed in range(1, SYSTEMS[name].seeds))
+    return [trained / name, *others]
 
 
 def seen_by(system: System, path: Path) -> list[Conversation]:

@@ -44,6 +44,9 @@ class WordEncoder(Network):
         self.dropout = nn.Dropout(0.0)
         self.projection = nn.Linear(word_width, width)
         self.speakers = nn.Embedding(TurnEmbedding.SPEAKERS + 1, width)
+        # At torch's scales, a word would count for less than its speaker or its position.
+        self.projection.weight.data *= 3**0.5
+        self.speakers.weight.data *= 0.1
 
     @torch.no_grad()
     def start_from(self, words: list[str], vectors: Tensor) -> None:
@@ -90,10 +93,10 @@ class PaperEncoder(WordEncoder):
         self.decoder = nn.ModuleList(
             nn.TransformerDecoderLayer(*shape, batch_first=True) for _ in range(depth)
         )
-        # Each layer starts near the identity. At torch's scale, they learn much more slowly.
+        # Each layer starts near the identity. Nearer still, attention is slow to start.
         for name, weight in self.named_parameters():
             if name.endswith(("out_proj.weight", "linear2.weight")):
-                weight.data *= 0.1
+                weight.data *= 0.5
 
     def forward(self, utterances: Utterances) -> Tensor:
         target_padding, context_padding = (tokens[..., 0] == PADDING for tokens in utterances[:2])
