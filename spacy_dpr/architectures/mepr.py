@@ -2,14 +2,15 @@
 
 import re
 import zlib
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import torch
-from spacy.attrs import IDX
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
@@ -54,11 +55,11 @@ def _syntax(doc: Doc, item: DocWindow, slots: slice) -> list[list[str]]:
     """Return each slot's features from the tags and the parse, where the Doc has them."""
     transcript = item.transcript
     offsets = transcript.offsets[slots]
-    if not (doc.has_annotation("TAG") or doc.has_annotation("DEP")):
-        return [[] for _ in offsets]
-    indices = doc.to_array(IDX).astype(np.int64).searchsorted(offsets, side="right") - 1
+    indices = [bisect_right(doc, offset, key=attrgetter("idx")) - 1 for offset in offsets.tolist()]
     blanks = transcript.codes[transcript.slots[slots]] <= ord(" ")
     tokens = [None if blank else doc[at] for at, blank in zip(indices, blanks, strict=True)]
+    if not any(token and (token.tag or token.dep) for token in tokens):
+        return [[] for _ in offsets]
     features = _ngrams("tags", [token.tag_ if token else "" for token in tokens])
     for own, token in zip(features, tokens, strict=True):
         if token and token.dep:
