@@ -49,11 +49,6 @@ def train_referents(
     nlp = init_nlp(filled, use_gpu=gpu_id)
     component = find_component(nlp, PronounReferents, REFERENTS_KEY)
     networks = nn.ModuleList(map(network_of, component.model.layers))
-    # The donor is deeper than the config, and its top layers would cost more than they give.
-    depth = nlp.config["components"][REFERENTS_KEY]["model"]["encoder"]["depth"]
-    encoder = network_of(component.model.get_ref("encoder"))
-    del encoder.blocks[depth:]
-    encoder.settings["depth"] = depth
     optimizers = muon_and_adamw(networks[0], networks.parameters())
     stateful = [networks, *optimizers]
     done = restore_states(checkpoint, stateful)

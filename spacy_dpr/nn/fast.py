@@ -114,6 +114,11 @@ class FastEncoder(Network):
                 0.3 * reduced / reduced.std()
             )
 
+    def keep_layers(self, depth: int) -> None:
+        """Remove any layers above the first `depth`."""
+        del self.blocks[depth:]
+        self.settings["depth"] = len(self.blocks)
+
     def forward(self, rows: CharBatch) -> Tensor:
         """Return [slots, width]."""
         states, continues = self._embed(rows)

@@ -14,6 +14,7 @@ from ..architectures.batching import Batch
 from ..architectures.pointer import plan_of, start_pointer
 from ..architectures.torch_layer import network_of, set_network
 from ..errors import InputError
+from ..nn.fast import FastEncoder
 from ..text.antecedents import Antecedents
 from ..text.chinese import fold
 from ..text.conversation import Referent
@@ -101,7 +102,7 @@ class PronounReferents(ShippedPipe):
         threshold: The default to store.
         source: "referents", the shipped weights, or a pipeline's folder: the weights to fine-tune.
         encoder_from: "fast", "accurate" or a pipeline's folder, whose `dropped_pronouns` encoder a
-            new model starts from.
+            new model starts from. A `FastEncoder` gives only as many layers as the config asks for.
         """
         validate_get_examples(get_examples, "PronounReferents.initialize")
         docs = [it.predicted for it in get_examples() if read_gold_referents(it.reference)]
@@ -128,7 +129,10 @@ class PronounReferents(ShippedPipe):
             encoder, donated = (it.model.get_ref("encoder") for it in (self, donor))
             if encoder.name != donated.name:
                 raise InputError(f"{encoder_from} has a {donated.name}, not a {encoder.name}")
-            set_network(encoder, network_of(donated))
+            if isinstance(network := network_of(donated), FastEncoder):
+                encoder.initialize(X=sample)
+                network.keep_layers(network_of(encoder).settings["depth"])
+            set_network(encoder, network)
             start_pointer(self.model, sample)
         self.cfg.update(labels=list(THIRD_PERSON), threshold=_UNTUNED_THRESHOLD)
         self._ready = True

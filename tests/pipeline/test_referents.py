@@ -9,6 +9,7 @@ from support import FOLLOW_UPS, POINTER, fit, marked_examples
 from thinc.api import Adam
 
 from spacy_dpr import InputError
+from spacy_dpr.architectures.torch_layer import network_of
 from spacy_dpr.pipeline import pointing
 from spacy_dpr.pipeline.extensions import set_marks
 from spacy_dpr.text.antecedents import LOOKBACK, Antecedents
@@ -137,3 +138,13 @@ def test_an_own_model_needs_labels_and_training():
         nlp("好")
     with pytest.raises(InputError, match="no referents to learn"):
         nlp.initialize()
+
+
+def test_a_donated_encoder_is_cut_to_the_configs_depth():
+    nlp = spacy.blank("zh")
+    model = POINTER | {"encoder": POINTER["encoder"] | {"depth": 1}}
+    component = nlp.add_pipe("pronoun_referents", config={"model": model})
+    component.initialize(lambda: marked_examples(nlp, FOLLOW_UPS), encoder_from="fast")
+    component.from_bytes(component.to_bytes())
+    encoder = network_of(component.model.get_ref("encoder"))
+    assert (len(encoder.blocks), encoder.settings["width"]) == (1, 192)
