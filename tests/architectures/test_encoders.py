@@ -226,8 +226,7 @@ def test_the_papers_encoder_learns_what_only_the_context_tells():
             lines[rng.randrange(2)][rng.randrange(4)] = cue = rng.choice(list(cues))
             yield "\n".join(["[doc]", *map("".join, lines), f"<{cues[cue]}>来了\n"])
 
-    # With no MLP, this tests the encoder alone.
-    nlp = new_pipeline(PAPER, chains="none", hidden=0)
+    nlp = new_pipeline(PAPER, chains="none")
 
     def examples(count):
         return marked_examples(nlp, "".join(conversations(count)))
