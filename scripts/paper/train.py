@@ -18,7 +18,7 @@ from spacy_dpr.formats.labelled import write_labelled
 from spacy_dpr.pipeline.dropped_pronouns import NAME
 
 #: The search tries these multiples of the config's rate, each for about an epoch of our corpus.
-_RATE_FACTORS = (1 / 3, 1, 3)
+_RATE_FACTORS = (1 / 3, 1, 3, 9)
 _SEARCH_STEPS = 600
 #: Development F is measured at this threshold. The best path's F goes on rising while a model
 #: overfits, because it marks more readily.

@@ -57,7 +57,7 @@ def test_the_workflow_trains_each_system_once_and_tabulates_them(tmp_path, capsy
     config = ROOT / "configs/paper-small.cfg"
     assert script("paper.train", config, tmp_path, trained, "--vectors=zh_absent") == 1
     assert "spacy download zh_absent" in capsys.readouterr().err
-    searched = 3 * len({system.encoder for system in SYSTEMS.values()})
+    searched = 4 * len({system.encoder for system in SYSTEMS.values()})
     for expected in (searched + sum(system.seeds for system in SYSTEMS.values()), 0):
         assert script("paper.train", config, tmp_path, trained, "--max-steps", 1) == 0
         assert capsys.readouterr().err.count("Training ") == expected
