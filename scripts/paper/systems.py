@@ -1,6 +1,6 @@
 """The rows of the paper's Table 2, and our ablations, each as a change to one config."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,6 @@ from thinc.api import Config
 from spacy_dpr.formats.labelled import read_labelled
 from spacy_dpr.pipeline.dropped_pronouns import NAME
 from spacy_dpr.text.conversation import Conversation
-from spacy_dpr.training.augmentation import drop_speakers
 
 #: What a baseline takes from the config's Transformer.
 _SHARED = ("word_width", "width", "snippet", "min_count")
@@ -69,5 +68,14 @@ def runs_of(name: str, trained: Path) -> list[Path]:
 
 
 def seen_by(system: System, path: Path) -> list[Conversation]:
+    """Read a corpus. For a system without speakers, one person says everything.
+
+    Speakers' names count as words in a batch, so leaving them out would train it on more text.
+    """
     conversations = read_labelled(path)
-    return conversations if system.speakers else list(map(drop_speakers, conversations))
+    if system.speakers:
+        return conversations
+    return [
+        talk.with_utterances(replace(line, speaker="A") for line in talk.utterances)
+        for talk in conversations
+    ]

@@ -75,8 +75,9 @@ def test_the_workflow_trains_each_system_once_and_tabulates_them(tmp_path, capsy
 
     configs = [load_config(trained / name / "model-best/config.cfg") for name in SYSTEMS]
     assert len({repr((each["components"], each["paths"])) for each in configs}) == len(SYSTEMS)
-    silent = read_labelled(trained / "no-speakers/train.spacy")
-    assert {line.speaker for each in silent for line in each.utterances} == {None}
+    # One speaker gives nothing away, and a batch of so many words holds as much text as before.
+    alike = read_labelled(trained / "no-speakers/train.spacy")
+    assert {line.speaker for each in alike for line in each.utterances} == {"A"}
 
 
 def test_a_family_trains_at_the_rate_that_scored_best(tmp_path, monkeypatch):
