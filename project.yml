@@ -141,13 +141,13 @@ commands:
     outputs: ["training/teacher-core/model-last"]
 
   - name: teacher
-    help: "Train BERT's adapters on the whole corpus"
+    help: "Train BERT's adapters on the whole corpus, and on the open dialogue's written pronouns"
     script:
       - >-
-        python -m spacy_dpr.cli.steps train configs/accurate.cfg corpus/full training/teacher
-        --gpu-id=${vars.gpu_id} --set training.max_steps=${vars.max_steps}
+        python -m scripts.weights.teacher configs/accurate.cfg corpus/full training/teacher/model-last
+        --open-text corpus/open.spacy --gpu-id=${vars.gpu_id} --max-steps=${vars.max_steps}
         --set initialize.components.dropped_pronouns.source=${vars.teacher_source}
-    deps: ["corpus/full", "configs/accurate.cfg"]
+    deps: ["scripts/weights/teacher.py", "corpus/full", "corpus/open.spacy", "configs/accurate.cfg"]
     outputs: ["training/teacher/model-last"]
 
   - name: teach

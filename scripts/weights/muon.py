@@ -68,10 +68,14 @@ def take_step(
     step: int,
     steps: int,
 ) -> None:
-    """Clip, apply and clear the gradients. The rate warms up, holds, then falls to zero."""
-    remaining = 1 - (step - 1) / steps
+    """Clip, apply and clear the gradients. The rate warms up, holds, then falls to zero.
+
+    A group of parameters with a "scale" takes that share of the rate.
+    """
+    rate = learn_rate * min(step / 50, 1, (1 - (step - 1) / steps) / 0.7)
     nn.utils.clip_grad_norm_(network.parameters(), 1.0)
     for optimizer in optimizers:
-        optimizer.param_groups[0]["lr"] = learn_rate * min(step / 50, 1, remaining / 0.7)
+        for group in optimizer.param_groups:
+            group["lr"] = rate * group.get("scale", 1)
         optimizer.step()
     network.zero_grad()

@@ -2,7 +2,7 @@
 
 import random
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -30,39 +30,48 @@ from spacy_dpr.training.reader import EXCERPT_SIZE, excerpts
 
 #: The teacher's states are kept as this many principal components.
 FEATURES = 128
-_SHARD = 512
+#: Those components are found on this many excerpts.
+_SAMPLE = 512
+_SHARD = 4096
 #: The weight of a mark that the text came with, against the teacher's opinion of that slot.
 _GOLD_WEIGHT = 0.25
+_AUGMENTATION = Augmentation(0.0, 0.15, 0.3)
 
 
-class TeacherOutput(NamedTuple):
-    transcript: Transcript
+class TeacherOutputs(NamedTuple):
+    texts: list[str]
+    #: [texts] The row of each text's first slot.
+    starts: np.ndarray
     #: [slots, 1 + labels] The teacher's emission scores, as log probabilities.
     emissions: Tensor
     #: [slots, FEATURES]
     features: Tensor
 
 
+def _starts(counts: Sequence[int]) -> np.ndarray:
+    return np.cumsum([0, *counts[:-1]])
+
+
 @torch.no_grad()
-def _read(teacher: DroppedPronouns, transcripts: Sequence[Transcript]) -> list[Tensor]:
-    """Return [slots, 1 + labels + width] for each transcript: emissions, then states."""
+def _read(
+    teacher: DroppedPronouns, transcripts: Sequence[Transcript], projection: Tensor | None = None
+) -> Tensor:
+    """Return [slots, 1 + labels + width]: emissions, then states, projected if that is asked."""
     encoder, namer = teacher.model.get_ref("encoder"), namer_of(teacher.model)
-    pieces: list[list[tuple[int, np.ndarray]]] = [[] for _ in transcripts]
-    numbered = dict(enumerate(transcripts))
-    for batch in teacher.plan().batches([], numbered):
+    starts, pieces, places = _starts([len(it.slots) for it in transcripts]), [], []
+    for batch in teacher.plan().batches([], dict(enumerate(transcripts))):
         vectors = encoder.predict(batch)
         emissions = first_emissions(teacher.model, batch, vectors)
         if namer:
             emissions = join_naming(namer, batch, teacher.labels, emissions)
-        both = (
-            torch.cat([emissions, xp2torch(vectors, device=emissions.device)], dim=1)
-            .half()
-            .cpu()
-            .numpy()
-        )
-        for item, slots, rows in batch.outputs(both):
-            pieces[item.doc].append((slots.start, rows))
-    return [torch.cat([torch.from_numpy(rows) for _, rows in sorted(parts)]) for parts in pieces]
+        states = xp2torch(vectors, device=emissions.device)
+        if projection is not None:
+            states = states @ projection[:-1].to(states) + projection[-1].to(states)
+        outputs = list(batch.outputs(np.arange(len(emissions))))
+        places += [starts[item.doc] + np.arange(at.start, at.stop) for item, at, _ in outputs]
+        kept = np.concatenate([rows for _, _, rows in outputs])
+        pieces.append(torch.cat([emissions, states], dim=1)[kept])
+    return torch.cat(pieces)[np.concatenate(places).argsort()]
 
 
 def _principal_directions(states: Tensor) -> Tensor:
@@ -76,15 +85,15 @@ def _principal_directions(states: Tensor) -> Tensor:
 
 
 def _blend_in(
-    marks: Iterable[Mark], transcript: Transcript, emissions: Tensor, labels: Sequence[str]
+    marks: Iterable[Mark], transcript: Transcript, emissions: np.ndarray, labels: Sequence[str]
 ) -> None:
     """Move the emissions towards the marks that name a pronoun."""
     for mark in marks:
         if mark.label in labels:
             for slot in np.flatnonzero(transcript.offsets == mark.offset).tolist():
-                blend = (1 - _GOLD_WEIGHT) * emissions[slot].float().exp()
+                blend = (1 - _GOLD_WEIGHT) * np.exp(emissions[slot])
                 blend[labels.index(mark.label) + 1] += _GOLD_WEIGHT
-                emissions[slot] = blend.clamp_min(1e-9).log()
+                emissions[slot] = np.log(blend.clip(1e-9))
 
 
 def cache_teacher_outputs(
@@ -103,26 +112,16 @@ def cache_teacher_outputs(
             projection = saved["projection"]
             continue
         transcripts = [by_character(text) for text in texts]
-        readings = _read(teacher, transcripts)
         if projection is None:
-            projection = _principal_directions(
-                torch.cat([rows[::2, width:] for rows in readings]).float()
-            )
-        emissions = [rows[:, :width].clone() for rows in readings]
-        for arguments in zip(marks, transcripts, emissions, strict=True):
-            _blend_in(*arguments, teacher.labels)
-        features = [
-            (rows[:, width:].float() @ projection[:-1] + projection[-1]).half() for rows in readings
-        ]
-        save_tensors(
-            shard,
-            {
-                "texts": texts,
-                "projection": projection,
-                "emissions": emissions,
-                "features": features,
-            },
-        )
+            sample = _read(teacher, transcripts[:_SAMPLE])
+            projection = _principal_directions(sample[::2, width:])
+        reading = _read(teacher, transcripts, projection).cpu()
+        emissions, features = reading[:, :width], reading[:, width:]
+        counts = [len(transcript.slots) for transcript in transcripts]
+        for own, transcript, rows in zip(marks, transcripts, emissions.split(counts), strict=True):
+            _blend_in(own, transcript, rows.numpy(), teacher.labels)
+        scores = {"emissions": emissions.half(), "features": features.half()}
+        save_tensors(shard, {"texts": texts, "counts": counts, "projection": projection, **scores})
     for stale in set(folder.glob("*.shard")) - set(paths):
         stale.unlink()
 
@@ -133,10 +132,14 @@ def shards_in(folder: Path) -> list[Checkpoint]:
     raise InputError(f"{folder}: no teacher outputs; run `spacy project run teach`")
 
 
-def read_teacher_outputs(folder: Path) -> Iterator[TeacherOutput]:
-    for shard in map(load_tensors, shards_in(folder)):
-        transcripts = map(by_character, shard["texts"])
-        yield from map(TeacherOutput, transcripts, shard["emissions"], shard["features"])
+def read_teacher_outputs(folder: Path) -> TeacherOutputs:
+    shards = list(map(load_tensors, shards_in(folder)))
+    return TeacherOutputs(
+        [text for shard in shards for text in shard["texts"]],
+        _starts([count for shard in shards for count in shard["counts"]]),
+        torch.cat([shard["emissions"] for shard in shards]),
+        torch.cat([shard["features"] for shard in shards]),
+    )
 
 
 def teach(
@@ -144,18 +147,17 @@ def teach(
 ) -> None:
     """Record a teacher's reading of text, some of whose pronouns and punctuation are deleted."""
     use_gpu(gpu_id)
-    component = component_of(load_pipeline(teacher))
-    rng, augmentation = random.Random(0), Augmentation(0.0, 0.15, 0.3)
+    component, rng = component_of(load_pipeline(teacher)), random.Random(0)
     conversations = [conversation for path in text for conversation in read_labelled(path)]
     parts = [
-        part for conversation in conversations for part in excerpts(conversation, EXCERPT_SIZE, rng)
+        _AUGMENTATION.apply(part, rng, component.labels)
+        for conversation in conversations
+        for part in excerpts(conversation, EXCERPT_SIZE, rng)
     ]
-    rng.shuffle(parts)
+    parts = rng.sample(parts, len(parts))
     if characters:
         del parts[bisect_left(list(accumulate(part.size for part in parts)), characters) + 1 :]
-    cache_teacher_outputs(
-        component, [augmentation.apply(part, rng, component.labels) for part in parts], output
-    )
+    cache_teacher_outputs(component, parts, output)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

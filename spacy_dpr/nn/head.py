@@ -15,7 +15,7 @@ SLOT_KINDS = 6
 _CHUNK = 1024
 
 
-def _naming_likelihood(emissions: Tensor, allowed: Tensor) -> Tensor:
+def naming_likelihood(emissions: Tensor, allowed: Tensor) -> Tensor:
     """Return the log probability of the gold's labels, given that something is dropped there.
 
     An optional mark teaches mostly through this term, since "no pronoun" satisfies the GCRF there.
@@ -62,7 +62,7 @@ class Head(Network):
             if allowed is not None:
                 likelihood = self.gcrf.log_likelihood(emissions, forest, allowed=allowed).sum()
                 if naming:
-                    likelihood = likelihood + naming * _naming_likelihood(emissions, allowed)
+                    likelihood = likelihood + naming * naming_likelihood(emissions, allowed)
                 return -likelihood[None]
             with torch.inference_mode():  # its many small steps then cost less
                 log_marginals = self.gcrf.log_marginals(emissions, forest)

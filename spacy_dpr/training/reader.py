@@ -1,7 +1,7 @@
 """Augmented streams of training examples, from one corpus or several."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -41,11 +41,17 @@ def excerpts(conversation: Conversation, size: int, rng: random.Random) -> Itera
 
 
 def endless_excerpts(
-    conversations: Sequence[Conversation], size: int, augmentation: Augmentation, rng: random.Random
+    conversations: Sequence[Conversation],
+    size: int,
+    augmentation: Augmentation,
+    rng: random.Random,
+    labels: Container[str] = (),
 ) -> Iterator[Conversation]:
-    """Yield epoch after epoch of shuffled, augmented excerpts."""
-    # A model takes its labels from the corpus, so deleting must not bring new ones.
-    labels = {mark.label for conversation in conversations for mark in flatten(conversation)[1]}
+    """Yield epoch after epoch of shuffled, augmented excerpts.
+
+    labels: The pronouns that may be deleted. By default those of the corpus, as in a new model.
+    """
+    labels = labels or {mark.label for talk in conversations for mark in flatten(talk)[1]}
     while True:
         parts = [part for whole in conversations for part in excerpts(whole, size, rng)]
         rng.shuffle(parts)

@@ -1,3 +1,6 @@
+from itertools import islice
+
+import numpy as np
 import pytest
 import spacy
 import torch
@@ -5,18 +8,24 @@ from support import MARKED, ROOT, TINY, fit, marked_examples, new_pipeline, scri
 
 from scripts.common.development import Development
 from scripts.weights import teach
-from scripts.weights.distil import DistillationConfig, distil
+from scripts.weights.batches import Batcher
+from scripts.weights.distil import distil
 from scripts.weights.muon import Muon
+from scripts.weights.teacher import fit_teacher
+from scripts.weights.training import Schedule
 from spacy_dpr.architectures.model import head_of
 from spacy_dpr.architectures.torch_layer import network_of
 from spacy_dpr.formats import marked
 from spacy_dpr.formats.labelled import write_labelled
 from spacy_dpr.pipeline.loading import component_of
 from spacy_dpr.pipeline.scoring import Comparison
-from spacy_dpr.text.conversation import Mark
+from spacy_dpr.text.conversation import Conversation, Mark, Utterance
+from spacy_dpr.text.labels import LABELS
+from spacy_dpr.text.transcript import by_character
 from spacy_dpr.training.checkpoint import Checkpoint
 
 TEXT = list(marked.parse(MARKED, "sample"))
+SCHEDULE = Schedule(steps=150, batch=2560, learn_rate=0.02, dropout=0)
 
 
 @pytest.fixture(scope="module")
@@ -26,32 +35,73 @@ def folder(overfit, tmp_path_factory):
     return path
 
 
-def distilled(teacher, folder, corpus, config, checkpoint):
-    nlp = new_pipeline(TINY)
+def untrained(encoder):
+    nlp = new_pipeline(encoder, naming=1.0)
     fit(nlp, marked_examples(nlp), steps=0)
+    return nlp
+
+
+def two_passes(tiny_bert):
+    pytest.importorskip("peft")
+    shape = {"name": tiny_bert, "layers": 2, "naming_layers": 2, "rank": 4}
+    return {"@architectures": "spacy_dpr.BertEncoder.v1", "mixed_precision": False, **shape}
+
+
+def distilled(teacher, folder, corpus, schedule, checkpoint):
+    nlp = untrained(TINY)
     student, source = (network_of(head_of(component_of(each).model)) for each in (nlp, teacher))
     student.gcrf.load_state_dict(source.gcrf.state_dict())
-    outputs = list(teach.read_teacher_outputs(folder))
-    return nlp, list(distil(component_of(nlp), outputs, corpus, config, checkpoint))
+    outputs = teach.read_teacher_outputs(folder)
+    saved = list(distil(component_of(nlp), outputs, corpus, schedule, checkpoint))
+    torch.testing.assert_close(student.gcrf.state_dict(), source.gcrf.state_dict())
+    return nlp, saved
 
 
 def test_the_student_learns_from_both_the_teacher_and_the_corpus(overfit, folder, tmp_path):
-    config = DistillationConfig(steps=150, learn_rate=0.02, no_speakers=0, dropout=0)
     corpus = list(marked.parse("谢<我的>了", "sample"))
-    arguments = (overfit, folder, corpus, config, Checkpoint(tmp_path / "state", "inputs"))
+    arguments = (overfit, folder, corpus, SCHEDULE, Checkpoint(tmp_path / "state", "inputs"))
     nlp, saved = distilled(*arguments)
     assert nlp.evaluate(marked_examples(nlp, MARKED + "[doc]\n谢<我的>了"))["dpr_f"] == 1
 
     resumed, saved_again = distilled(*arguments)
-    assert (saved, saved_again) == ([150], [])
+    assert (saved, saved_again) == ([100, 150], [])
     encoders = (network_of(component_of(each).model.get_ref("encoder")) for each in (nlp, resumed))
     torch.testing.assert_close(*(encoder.state_dict() for encoder in encoders))
+
+
+def test_a_teacher_learns_the_corpus_beside_open_text(tiny_bert, tmp_path):
+    nlp = untrained(two_passes(tiny_bert))
+    open_text = [Conversation((Utterance("我在门口等"),), "partial")]
+    checkpoint = Checkpoint(tmp_path / "state", "inputs")
+    list(fit_teacher(component_of(nlp), TEXT, open_text, SCHEDULE, checkpoint))
+    assert nlp.evaluate(marked_examples(nlp))["dpr_f"] >= 0.9
+
+
+def test_the_teacher_script_saves_a_pipeline_and_removes_its_checkpoint(tmp_path):
+    for split in ("train", "dev"):
+        write_labelled(tmp_path / f"{split}.spacy", TEXT)
+    paths = (ROOT / "configs/fast.cfg", tmp_path, tmp_path / "teacher/model-last")
+    options = ("--open-text", tmp_path / "dev.spacy", "--max-steps=1")
+    assert script("weights.teacher", *paths, *options) == 0
+    assert [path.name for path in (tmp_path / "teacher").iterdir()] == ["model-last"]
+    assert set(component_of(spacy.load(paths[-1])).labels) == set(LABELS)
+
+
+def test_batches_point_to_the_rows_of_their_slots(overfit, folder):
+    outputs = teach.read_teacher_outputs(folder)
+    codes = np.concatenate([it.codes[it.slots] for it in map(by_character, outputs.texts)])
+    batcher = Batcher(component_of(overfit), seed=0)
+    seen = set()
+    for batch in islice(batcher.taught(outputs.texts, outputs.starts, 64, 0.5), 20):
+        assert (batch.rows[0].ravel()[batch.rows[-1]] == codes[batch.targets]).all()
+        seen.update(batch.targets.tolist())
+    assert seen == set(range(len(outputs.emissions)))
 
 
 def test_finished_shards_are_not_redone(overfit, folder, monkeypatch):
     monkeypatch.setattr(teach, "_read", None)
     teach.cache_teacher_outputs(component_of(overfit), TEXT, folder)
-    assert len(list(teach.read_teacher_outputs(folder))) == len(TEXT)
+    assert len(teach.read_teacher_outputs(folder).texts) == len(TEXT)
 
 
 def test_the_student_takes_the_labels_in_a_fine_tuned_teachers_order(overfit, tmp_path):
@@ -68,7 +118,7 @@ def test_the_student_takes_the_labels_in_a_fine_tuned_teachers_order(overfit, tm
         )
         == 0
     )
-    assert len(list(teach.read_teacher_outputs(outputs))) == 1
+    assert len(teach.read_teacher_outputs(outputs).texts) == 1
     paths = (ROOT / "configs/fast.cfg", tmp_path, tmp_path / "student")
     assert (
         script("weights.distil", *paths, *source, "--teacher-outputs", outputs, "--max-steps=1")
