@@ -85,11 +85,7 @@ def test_the_runtimes_agree():
     assert len(shared) >= 0.93 * len(exact.keys() | int8.keys())
     # Only a pronoun near the threshold, or one with a close rival nearby, may come or go.
     clear = {key for side in (exact, int8) for key, score in side.items() if score > 0.7}
-    for key in clear - shared:
-        # Beside a likelier twin, a pronoun is kept from 0.7 on, so rounding decides just there.
-        number, offset, label = key
-        assert (exact | int8)[key] < 0.71
-        assert any((number, offset + gap, label) in shared for gap in range(-5, 6))
+    assert clear <= shared
     assert 0 < max(abs(exact[key] - int8[key]) for key in shared) < 0.1
 
 
